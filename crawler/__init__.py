@@ -1,0 +1,1 @@
+"""The Scrapy side: from a domain list to fetched homepages."""

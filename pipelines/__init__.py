@@ -1,0 +1,1 @@
+"""The item pipelines, and what they write to."""

@@ -1,0 +1,3 @@
+"""Tag web pages with keyphrases."""
+
+__version__ = "0.1.0"
