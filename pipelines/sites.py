@@ -1,0 +1,83 @@
+"""What one cell of a domain list names."""
+
+import ipaddress
+import re
+from contextlib import suppress
+from urllib.parse import quote
+
+import idna
+from msgspec import Struct
+
+MAX_INPUT_LENGTH = 2048
+
+_PARTS = re.compile(r"(?:(?P<scheme>[a-z][a-z0-9+-]*)://|//)?(?P<authority>[^/?#]*)(?P<path>[^#]*)", re.IGNORECASE)
+_AUTHORITY = re.compile(r"(?P<host>\[.*\]|[^:]*)(?::(?P<port>[0-9]*))?")
+_LABEL = r"(?!-)[a-z0-9_-]{1,63}(?<!-)"
+_HOSTNAME = re.compile(rf"(?:{_LABEL}\.)*(?=[a-z][a-z0-9]){_LABEL}")
+_SEPARATORS = re.compile(r"[\s,;|]+")
+_URL_CHARACTERS = "/?%:@!$&'()*+,;=[]~"
+
+
+class Site(Struct, frozen=True):
+    """An input, and either where it points or the `problem` with it."""
+
+    input: str
+    scheme: str | None = None
+    host: str = ""  # Lower case and ASCII. An IPv6 address has no brackets.
+    port: int | None = None
+    path: str = "/"  # With any query, percent-encoded.
+    problem: str | None = None
+
+    @property
+    def domain(self) -> str | None:
+        """For the record."""
+        return self.host or None
+
+    @property
+    def key(self) -> str:
+        """The same for all spellings of the site: the domain without `www.`, and any port and path."""
+        host = self.host.removeprefix("www.") if self.host.count(".") > 1 else self.host
+        port = "" if self.port in (None, 80, 443) else f":{self.port}"
+        return (f"[{host}]" if ":" in host else host) + port + self.path.rstrip("/")
+
+
+def parse_site(text: str) -> Site:
+    try:
+        if len(text) > MAX_INPUT_LENGTH:
+            raise ValueError(f"It is longer than {MAX_INPUT_LENGTH:,} characters.")
+        pieces = _SEPARATORS.split(text)
+        if len(pieces) > 1 and sum("." in piece and not parse_site(piece).problem for piece in pieces) > 1:
+            raise ValueError("It holds more than one domain; give each its own row.")
+        return _parse(text)
+    except ValueError as problem:
+        return Site(text, problem=str(problem))
+
+
+def _parse(text: str) -> Site:
+    parts = _PARTS.match(text.rstrip(",;").strip("\"'<> "))
+    assert parts  # Every part is optional.
+    scheme = parts["scheme"] and parts["scheme"].lower()
+    if scheme not in (None, "http", "https"):
+        raise ValueError(f"Only HTTP and HTTPS are fetched, not {scheme}.")
+    authority = parts["authority"]
+    if "@" in authority:
+        raise ValueError("The URL holds a user name." if scheme else "It is an email address, not a domain.")
+    split = _AUTHORITY.fullmatch(authority)
+    host = _normal_host(split["host"] if split else authority)
+    port = int(split["port"]) if split and split["port"] else None
+    if port is not None and not 0 < port < 65536:
+        raise ValueError("Its port is not between 1 and 65535.")
+    if not (scheme or "." in host or ":" in host or host == "localhost"):
+        raise ValueError("It is not a domain: it has no dot.")
+    path = quote(parts["path"].removeprefix("/"), _URL_CHARACTERS) if parts["path"] else ""
+    return Site(text, scheme, host, port, "/" + path)
+
+
+def _normal_host(host: str) -> str:
+    with suppress(ValueError):
+        name = (host.lower() if host.isascii() else idna.encode(host, uts46=True).decode()).removesuffix(".")
+        if len(name) <= 253 and _HOSTNAME.fullmatch(name):
+            return name
+        if "%" not in name:
+            return str(ipaddress.ip_address(name.removeprefix("[").removesuffix("]")))
+    raise ValueError("It is not a domain or a URL.")
