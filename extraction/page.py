@@ -1,11 +1,13 @@
-"""HTML or plain text to a Page: fragments of visible text, each with its zones."""
+"""A Page: fragments of visible text, each with its zones."""
 
 import re
 from dataclasses import dataclass, field
 from enum import IntFlag
 
 from lxml import etree
-from parsel import Selector
+
+MAX_WORDS = 20_000
+MAX_CHARACTERS = 200_000  # For scripts without spaces, and for junk.
 
 
 class Zone(IntFlag):
@@ -19,10 +21,24 @@ class Zone(IntFlag):
     MENU = 32
     FOOTER = 64
     H1 = 128
-    CONTROL = 256  # Buttons, labels, and notices about cookies.
+    CONTROL = 256  # Buttons and form labels.
     LIST = 512
     PARAGRAPH = 1024
     H2 = 2048
+    NOTICE = 4096  # Cookie banners and other dialogs.
+
+
+_PROSE = int(Zone.BODY | Zone.PARAGRAPH)
+_PUBLIC_ZONES = {
+    name: Zone[name.upper()].value for name in ("title", "description", "heading", "body", "link", "menu", "footer")
+}
+# Control characters, soft hyphens, direction marks, icon fonts and lone surrogates. Joiners stay: Persian needs them.
+_UNSEEN = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ud800-\uf8ff\ufeff]")
+
+
+def _split(text: str) -> list[str]:
+    words = text.split()
+    return words if "".join(words).isprintable() else _UNSEEN.sub("", text).split()
 
 
 @dataclass(slots=True)
@@ -33,37 +49,45 @@ class Page:
     # The title, the description, and then the visible text in page order.
     fragments: list[str] = field(default_factory=list)
     zones: list[int] = field(default_factory=list)
-    # Text that isn't shown but hints at what matters, by source: name, social, keywords, alt.
+    # Text that isn't shown but hints at what matters, by source: site_name, name, social, alt.
     hints: dict[str, str] = field(default_factory=dict)
     declared_language: str = ""
     root: etree._Element | None = None  # The whole parsed tree; None for plain text.
 
+    words: int = 0  # Counts those past the limit too.
+    characters: int = 0
+    too_deep: bool = False  # The parser stopped at its nesting limit.
+
     def add(self, text: str, zone: int) -> None:
-        if words := text.split():
-            self.fragments.append(" ".join(words))
+        words = _split(text)
+        if words and self.words < MAX_WORDS and self.characters < MAX_CHARACTERS:
+            fragment = " ".join(words[: MAX_WORDS - self.words])[: MAX_CHARACTERS - self.characters]
+            self.fragments.append(fragment)
             self.zones.append(zone)
+            self.characters += len(fragment)
+        self.words += len(words)
 
 
-_STYLE_TAGS = frozenset(
-    "abbr acronym b bdi bdo big cite code data del dfn em font i ins kbd mark nobr q s samp small span strike strong "
-    "sub sup time tt u var wbr".split()
-)
-_UNSEEN_TAGS = frozenset(
-    "applet audio canvas datalist iframe math noembed noframes noscript object rp rt script select style svg "
-    "template textarea title video".split()
-)
-_TAG_ZONES: dict[str, int] = {
-    tag: int(zone)
-    for tags, zone in {
-        "h1": Zone.HEADING | Zone.H1,
-        "h2": Zone.HEADING | Zone.H2,
-        "h3 h4 h5 h6": Zone.HEADING,
-        "a": Zone.LINK,
-        "nav menu": Zone.MENU,
-        "footer": Zone.FOOTER,
-        "button label dialog": Zone.CONTROL,
-        "li": Zone.LIST,
-        "p": Zone.PARAGRAPH,
-    }.items()
-    for tag in tags.split()
-}
+def start_page(url: str | None, title: str, description: str = "") -> Page:
+    page = Page(url, " ".join(_split(title[:500])), " ".join(_split(description[:2000])))
+    page.add(page.title, Zone.TITLE.value)
+    page.add(page.description, Zone.DESCRIPTION.value)
+    return page
+
+
+def text_page(text: str, title: str | None = None, url: str | None = None) -> Page:
+    """Plain text as paragraphs. A line break inside a sentence is only wrapping."""
+    page = start_page(url, title or "")
+    paragraph: list[str] = []
+    for line in map(str.strip, text.splitlines()):
+        wrapped = line[:1].islower() or (line and paragraph and len(paragraph[-1]) >= 45)
+        if not wrapped:
+            page.add(" ".join(paragraph), _PROSE)
+            paragraph.clear()
+        paragraph.append(line)
+    page.add(" ".join(paragraph), _PROSE)
+    return page
+
+
+def zone_names(zones: int) -> list[str]:
+    return [name for name, zone in _PUBLIC_ZONES.items() if zones & zone]

@@ -1,0 +1,54 @@
+"""Whether a phrase is the site's own name."""
+
+import re
+import unicodedata
+
+from extraction.hosts import host_of, registrable_domain
+from extraction.text import Text
+
+_LEGAL_FORMS = (
+    "inc|llc|llp|lp|ltd|limited|plc|pc|co|corp|corporation|company|group|gmbh|ag|kg|bv|sa|sas|sarl|srl|spa|ab"
+)
+_TRIMMINGS = re.compile(rf"^the | (?:{_LEGAL_FORMS}|com)\b| and\b")
+# What owners add to a name to get a domain that is free.
+_HOST_START = "the|my|go|get|try|use|shop|visit|join|weare|team"
+_HOST_END = f"{_LEGAL_FORMS}|usa|us|uk|online|net|web|app|hq|global|intl|international|shop|store|home|[a-z]"
+_COPYRIGHT = re.compile(r"(?:©|copyright)(?:[\W\d]|copyright|by\b)*+([^|,.©•–]{2,60}?)(?:[|,.•–]| - | all rights|$)")
+_NOT_WORD = re.compile(r"[\W_]+")
+_ACCENTS = re.compile("[\u0300-\u036f'’.]")
+
+
+def _words(name: str) -> str:
+    return _NOT_WORD.sub(" ", _ACCENTS.sub("", unicodedata.normalize("NFKD", name.lower()))).strip()
+
+
+def _core(words: str) -> str:
+    return _TRIMMINGS.sub("", words).replace(" ", "")
+
+
+class Brand:
+    """The names that a page gives itself: its domain, its declared site name, and its copyright holder."""
+
+    def __init__(self, text: Text) -> None:
+        domain = registrable_domain(host_of(text.page.url))
+        label = domain.partition(".")[0] if text.site_name else ""
+        self._host = _words(label).replace(" ", "")
+        bare = re.sub(f"^(?:{_HOST_START})(?=...)", "", self._host)
+        self._hosts = {self._host, bare, _words(domain).replace(" ", "")} if label else set()
+        self._hosts |= {re.sub(f"(?<=...)(?:{_HOST_END})$", "", host) for host in (self._host, bare)}
+        holders = _COPYRIGHT.search("|".join(fragment[:200] for fragment in text.fragments[-12:]).lower())
+        stated = [text.page.hints.get("site_name", ""), holders[1] if holders else ""]
+        self._stated = {_core(_words(name)) for name in stated}
+
+    def is_name(self, phrase: str) -> bool:
+        words = _words(phrase)
+        joined, core = words.replace(" ", ""), _core(words)
+        if not core:
+            return False
+        if joined in self._hosts or core in self._hosts or core in self._stated:
+            return True
+        parts = words.split()
+        if len(parts) < 2 or not all(word[0].isupper() or len(word) < 4 for word in phrase.split()):
+            return False
+        initials = "".join(part[0] for part in parts if part not in ("of", "and", "the"))
+        return (len(initials) > 2 and initials in self._hosts) or (len(joined) > 7 and self._host.startswith(joined))

@@ -1,0 +1,130 @@
+"""The phrases that could be tags, each with every place that it stands."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from extraction.arrays import Hashes, Ints, Mask
+from extraction.languages import Language
+from extraction.text import ADJ, ADV, NOUN, VERB, Text
+from extraction.tokens import Trait
+
+CLASSES = "xNAGKVDPCT"
+MAX_TOKENS = 5
+_MAX_RUN = 8
+_MIXER = np.uint32(0x9E3779B1)
+_OTHER, _NOUN, _ADJECTIVE, _PARTICIPLE, _CAPITALISED, _CONTENT, _NUMBER = range(7)
+_CLASS_OF_LETTER = np.array([max(CLASSES.find(chr(letter)), 0) for letter in range(128)])
+
+
+@dataclass(slots=True)
+class Candidates:
+    """Distinct phrases in page order. Variants of case, number and possessive are one phrase."""
+
+    text: Text
+    hashes: Hashes
+    starts: Ints  # The first place where the grammar accepts the phrase.
+    lengths: Ints
+    # Every place, also inside longer phrases: the candidate, its first token, and whether the grammar accepts it there.
+    owners: Ints
+    places: Ints
+    accepted: Mask
+    zones: Ints
+
+    def __len__(self) -> int:
+        return len(self.hashes)
+
+    def first_spelling(self, row: int) -> str:
+        start = int(self.starts[row])
+        return self.text.spell(start, start + int(self.lengths[row]))
+
+    def spelling(self, row: int) -> str:
+        """The commonest way that the page spells the phrase, unless that shouts or ends in a possessive."""
+        length, places = int(self.lengths[row]), self.places[(self.owners == row) & self.accepted]
+        counts = Counter(self.text.spell(start, start + length) for start in places[:20].tolist())
+        return max(counts, key=lambda spelled: (not (spelled.isupper() and len(spelled) > 5), counts[spelled]))
+
+
+def phrase_hash(keys: list[int]) -> int:
+    hashed = 0
+    for key in keys:
+        hashed = (hashed * int(_MIXER) + key) & 0xFFFFFFFF
+    return hashed
+
+
+def gather(text: Text, accepted: Mask) -> Candidates:
+    """Group spans into phrases. `accepted[n, start]` says whether the n + 1 tokens from `start` are a candidate."""
+    hashes = np.zeros(accepted.shape, np.uint32)
+    hashes[0] = text.keys
+    for n in range(1, len(accepted)):
+        hashes[n, :-n] = hashes[n - 1, :-n] * _MIXER + text.keys[n:]
+    starts, extra = np.nonzero(accepted.T)
+    distinct, first = np.unique(hashes[extra, starts], return_index=True)
+    # A sieve on the low bits leaves few spans to look up.
+    sieve = np.zeros(1 << 16, bool)
+    sieve[distinct & 0xFFFF] = True
+    places, place_extra = np.nonzero(sieve[hashes.T & 0xFFFF])
+    place_hashes = hashes[place_extra, places]
+    found = distinct.searchsorted(place_hashes).clip(max=len(distinct) - 1)
+    real = distinct[found] == place_hashes
+    order = first.argsort()
+    places, owners, first = places[real], order.argsort()[found[real]], first[order]
+    zones = np.zeros(len(order), np.int64)
+    np.bitwise_or.at(zones, owners, text.zones[places])
+    return Candidates(
+        text,
+        distinct[order],
+        starts[first],
+        extra[first] + 1,
+        owners,
+        places,
+        accepted[place_extra[real], places],
+        zones,
+    )
+
+
+def noun_groups(text: Text) -> Candidates:
+    """The papers' candidates: the longest runs of adjectives and then nouns."""
+    accepted = np.zeros((_MAX_RUN, len(text.tokens)), bool)
+    # Splitting first keeps the pattern's backtracking short, however long a run is.
+    start = 0
+    for run in text.strict_classes().tobytes().decode().split("x"):
+        for group in text.language.noun_group.finditer(run[:100]) if run else ():
+            if len(group[0]) <= _MAX_RUN:
+                accepted[len(group[0]) - 1, start + group.start()] = True
+        start += len(run) + 1
+    return gather(text, accepted)
+
+
+def wide_classes(text: Text) -> Ints:
+    """Each token's place in CLASSES, giving it the benefit of the tagger's doubt."""
+    tags, words = text.chances.argmax(axis=1), text.has(Trait.LETTERS) & ~text.has(Trait.STOP)
+    classes = _CLASS_OF_LETTER[text.link_classes]
+    words &= classes == _OTHER
+    classes[text.traits == int(Trait.DIGITS)] = _NUMBER
+    classes[words & ((tags == VERB) | (tags == ADV))] = _CONTENT
+    classes[words & text.has(Trait.PARTICIPLE)] = _PARTICIPLE
+    classes[words & text.has(Trait.CAPITAL) & (classes != _PARTICIPLE)] = _CAPITALISED
+    classes[words & (tags == ADJ) & (classes != _CAPITALISED)] = _ADJECTIVE
+    classes[words & (text.chances[:, NOUN] > 0.2)] = _NOUN
+    return classes
+
+
+@cache
+def _verdicts(language: Language) -> Ints:
+    """Whether the grammar accepts each string of classes, read as a decimal number; -1 until it is asked."""
+    return np.full(10**MAX_TOKENS, -1, np.int8)
+
+
+def wide_spans(text: Text, classes: Ints) -> Mask:
+    """The spans that the language's wide grammar accepts, in the form that `gather` takes."""
+    codes = np.zeros((MAX_TOKENS, len(classes)), np.intp)
+    codes[0] = classes
+    for n in range(1, MAX_TOKENS):
+        codes[n, :-n] = (codes[n - 1, :-n] * 10 + classes[n:]) * (codes[n - 1, :-n] * classes[n:] > 0)
+    verdicts = _verdicts(text.language)
+    for code in set(codes[verdicts[codes] < 0].tolist()):
+        verdicts[code] = bool(text.language.phrase.fullmatch("".join(CLASSES[int(digit)] for digit in str(code))))
+    return verdicts[codes].astype(bool)

@@ -1,0 +1,89 @@
+"""Documents to records, a batch at a time. Every interface comes through here."""
+
+import hashlib
+import logging
+from dataclasses import fields
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from extraction.encoder import LoadEncoder
+from extraction.errors import SitetagsError
+from extraction.files import read_text
+from extraction.intake import admit
+from extraction.methods import Method
+from extraction.options import DEFAULT_MODEL, TagOptions
+from extraction.record import Document, Record
+from extraction.selection import Selector
+from extraction.text import Reader
+
+if TYPE_CHECKING:
+    from extraction.encoder.embedder import Embedder
+
+logger = logging.getLogger("sitetags")
+
+_PACKAGE = Path(__file__).parent
+
+
+class Tagging:
+    """Holds the models, so each thread or process has its own. `method` stands in for the one that options name."""
+
+    def __init__(self, options: TagOptions, load_encoder: LoadEncoder, method: Method | None = None) -> None:
+        self._options, self._load_encoder = options, load_encoder
+        self._digests: list[str] = []
+        excluded = read_text(options.exclude).splitlines() if options.exclude else []
+        excluded = sorted({phrase.strip(' \t",;') for phrase in excluded if not phrase.startswith("#")} - {""})
+        self._selector = Selector(options, excluded)
+        self._reader = Reader()
+        self._method = method or self._load_method()
+        self.fingerprint = _fingerprint(options, [*self._digests, *excluded])
+
+    @cached_property
+    def embedder(self) -> "Embedder":
+        from extraction.encoder.embedder import Embedder
+        from extraction.encoder.model import Model
+
+        model = Model.fetch(self._options.model)
+        self._digests.append(model.digest())
+        return Embedder(model, self._load_encoder(model))
+
+    def _load_method(self) -> Method:
+        options = self._options
+        if options.method != "webembedrank" and options.model != DEFAULT_MODEL:
+            raise SitetagsError(f"--method {options.method} can't use another --model; --method webembedrank can.")
+        from extraction.methods.webembedrank import WebEmbedRank
+
+        return WebEmbedRank(self.embedder)
+
+    def tag(self, documents: list[Document]) -> list[Record]:
+        """One record a document. A document that raises is `failed`, and costs the others nothing."""
+        try:
+            return self._tag(documents)
+        except Exception as error:
+            if len(documents) > 1:
+                return [record for document in documents for record in self.tag([document])]
+            logger.debug("Tagging failed", exc_info=True)
+            return [replace(documents[0].record, status="failed", detail=f"Tagging raised {error!r:.200}.")]
+
+    def _tag(self, documents: list[Document]) -> list[Record]:
+        admitted = [admit(document) for document in documents]
+        records = [record for record, page in admitted if page]
+        pages = [page for _, page in admitted if page]
+        if pages:
+            texts = self._reader.read_many(pages, [record.language or "en" for record in records])
+            for record, ranking in zip(records, self._method.rank(texts), strict=True):
+                record.keyphrases = [keyphrase for _, keyphrase in self._selector.select(ranking)]
+        return [record for record, _ in admitted]
+
+
+def _fingerprint(options: TagOptions, contents: list[str]) -> str:
+    """Changes with the weights and with any option that changes a record, but not with where files lie."""
+    digest = hashlib.sha256()
+    for path in sorted([*_PACKAGE.glob("models/*.safetensors"), *_PACKAGE.glob("languages/*.toml")]):
+        digest.update(path.read_bytes())
+    unrelated = ("model", "device", "workers", "exclude", "concepts", "categories")
+    values = [getattr(options, declared.name) for declared in fields(options) if declared.name not in unrelated]
+    digest.update(repr((values, contents)).encode())
+    return digest.hexdigest()[:8]
