@@ -23,7 +23,7 @@ from xopen import xopen
 
 from crawler.columns import SAMPLE_ROWS, Cells, names_domains, names_site
 from extraction.errors import SitetagsError
-from extraction.files import _guess_encoding
+from extraction.files import guess_encoding
 
 MAX_LINE_LENGTH = 1_000_000
 MAX_TABLES = 1000
@@ -80,7 +80,7 @@ def _tables(name: str, raw: Any, closing: ExitStack, depth: int) -> Iterator[Tab
             name, stream if depth == 0 and stream.seekable() else _spool(stream, closing), closing, depth
         )
     else:
-        encoding = read_bom(head)[0] or _guess_encoding(head)
+        encoding = read_bom(head)[0] or guess_encoding(head)
         if "\0" not in head.decode(encoding or "utf-8", "replace"):
             yield _text(name, io.TextIOWrapper(stream, encoding, "replace"), head.count(b"\n"))
         elif isinstance(raw, ZipExtFile):
