@@ -2,14 +2,12 @@
 
 import csv
 import io
-import lzma
 import re
 import shutil
 import sys
 import warnings
-import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import chain, islice
@@ -19,17 +17,17 @@ from typing import IO, Any
 from zipfile import BadZipFile, ZipExtFile, ZipFile
 
 from w3lib.encoding import read_bom
-from xopen import xopen
 
 from crawler.columns import SAMPLE_ROWS, Cells, names_domains, names_site
 from extraction.errors import SitetagsError
 from extraction.files import guess_encoding
+from pipelines.reading import reading, unpacked
 
 MAX_LINE_LENGTH = 1_000_000
 MAX_TABLES = 1000
 _MAX_NESTING = 3
 _HEAD_BYTES = 1 << 18
-_COMPRESSED = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+_DAMAGE = (BadZipFile, RuntimeError, SyntaxError, KeyError, ValueError)  # What zipfile and openpyxl raise.
 _DELIMITERS = "\t;,| "
 _DOTTED = re.compile(r"\w\.\w")
 _REMARK = re.compile(r"\s#.*")
@@ -47,7 +45,7 @@ def open_tables(source: str | Path, closing: ExitStack) -> list[Table]:
     """Every sheet and archive member of a file, or of standard input for `-`, with its first rows read."""
     piped = str(source) == "-"
     name = "standard input" if piped else str(source)
-    with _reading(name):
+    with reading(name, *_DAMAGE):
         file = io.FileIO(sys.stdin.fileno(), closefd=False) if piped else io.FileIO(source)
         tables = list(islice(_tables(name, closing.enter_context(file), closing, 0), MAX_TABLES + 1))
     if len(tables) > MAX_TABLES:
@@ -55,16 +53,8 @@ def open_tables(source: str | Path, closing: ExitStack) -> list[Table]:
     return tables
 
 
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, EOFError, BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, SyntaxError, KeyError) as error:
-        raise SitetagsError(f"Can't read {name}: {getattr(error, 'strerror', None) or error}.") from None
-
-
 def _guarded(name: str, rows: Iterable[Cells]) -> Iterator[Cells]:
-    with _reading(name):
+    with reading(name, *_DAMAGE):
         yield from rows
 
 
@@ -73,8 +63,8 @@ def _tables(name: str, raw: Any, closing: ExitStack, depth: int) -> Iterator[Tab
         raise SitetagsError(f"{name} is packed more than {_MAX_NESTING} times over; unpack it first.")
     stream = closing.enter_context(io.BufferedReader(raw, _HEAD_BYTES))
     head = stream.peek()
-    if head.startswith(_COMPRESSED):
-        yield from _tables(name, xopen(stream, "rb", threads=0), closing, depth + 1)
+    if (content := unpacked(stream)) is not stream:
+        yield from _tables(name, content, closing, depth + 1)
     elif head.startswith(b"PK\x03\x04"):
         yield from _archive(
             name, stream if depth == 0 and stream.seekable() else _spool(stream, closing), closing, depth

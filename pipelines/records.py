@@ -1,8 +1,6 @@
 """Reading a file of records."""
 
-import lzma
 import sys
-import zlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -12,6 +10,7 @@ import msgspec
 
 from extraction.errors import SitetagsError
 from extraction.record import Record
+from pipelines.reading import reading, unpacked
 
 MAX_RECORD_BYTES = 10_000_000
 TEMPORARY = frozenset({"dns_error", "connection_error", "timeout", "blocked", "error_page", "needs_browser", "failed"})
@@ -66,11 +65,7 @@ def scan(file: IO[bytes], name: object) -> Iterator[tuple[bytes, Record | None]]
 
 def read_records(path: str | Path) -> Iterator[Record]:
     """The records of a crawl, plain or compressed, or of standard input for `-`."""
-    from xopen import xopen
-
     piped = str(path) == "-"
-    try:
-        with xopen(sys.stdin.buffer if piped else path, "rb", threads=0) as file:
-            yield from (record for _, record in scan(file, "standard input" if piped else path) if record)
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        raise SitetagsError(f"Can't read {path}: {getattr(error, 'strerror', None) or error}.") from None
+    name = "standard input" if piped else path
+    with reading(name), open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped) as file:
+        yield from (record for _, record in scan(unpacked(file), name) if record)

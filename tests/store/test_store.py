@@ -1,0 +1,201 @@
+import gzip
+import json
+import random
+import resource
+import subprocess
+import sys
+import tracemalloc
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+import pytest
+
+from extraction.errors import SitetagsError
+from pipelines.keyset import KeySet
+from pipelines.records import read_records
+from pipelines.store import Store, StoreOptions
+from tests.store.records import FEBRUARY, JANUARY, record, write_records
+
+NOW = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+@pytest.fixture
+def output(tmp_path):
+    return tmp_path / "tags.jsonl"
+
+
+def open_store(output, **options):
+    return Store(StoreOptions(output=output, **options), "abc123")
+
+
+def crawl(output, records, finished=True, **options):
+    store = open_store(output, **options)
+    wanted = [each for each in records if store.wants(each.input)]
+    for each in wanted:
+        store.write(each)
+    store.close(finished=finished)
+    return [each.input for each in wanted], store.tally
+
+
+def test_a_file_cut_at_any_byte_continues_to_the_same_end(output):
+    records = [record("a.test", title="Café"), record("b.test", "timeout")]
+    whole = write_records(output, records).read_bytes()
+    for size in [*range(12), *range(12, len(whole), 9), len(whole) - 1, whole.index(b"\xa9")]:
+        output.write_bytes(whole[:size])
+        assert list(read_records(output)) == records[: (whole[: size + 1] if size else b"").count(b"\n")]
+        crawl(output, records)
+        assert output.read_bytes() == whole
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"a.test", "not a sitetags record"),
+        (b"a.test\nb.test\n", "not a sitetags record"),
+        (b'{"input": "a.test", "label": 1}', "not a sitetags record"),
+        (b"{}\n", "not a sitetags record"),
+        (record("a.test").to_line() + b"notes\n" + b'{"inp', "Line 2 "),
+        (record("a.test", tagger="other").to_line() + b'{"inp', "other options or weights"),
+    ],
+)
+def test_someone_elses_file_is_refused_untouched(output, content, message):
+    output.write_bytes(content)
+    with pytest.raises(SitetagsError, match=message):
+        open_store(output)
+    assert output.read_bytes() == content
+    assert list(output.parent.iterdir()) == [output]
+
+
+def test_a_file_in_use_is_refused_under_any_name(output):
+    link = output.with_name("link.jsonl")
+    link.symlink_to(output)
+    with open_store(output), pytest.raises(SitetagsError, match="in use by another run"):
+        open_store(link)
+    assert crawl(link, [record("a.test")])[0] == ["a.test"]
+
+
+@contextmanager
+def disk_full_at(size):
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        with pytest.raises(SitetagsError, match="same command again"):
+            yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_a_full_disk_leaves_whole_lines_and_loses_nothing(output):
+    records = [record(f"{n}.test", "timeout") for n in range(5)]
+    with disk_full_at(len(records[0].to_line()) * 2 + 10), open_store(output) as store:
+        for each in records:
+            store.write(each)
+    assert output.read_bytes() == records[0].to_line() + records[1].to_line()
+    crawl(output, records)
+    with disk_full_at(1000):
+        crawl(output, [record("0.test")], retry="timeout")
+    assert list(read_records(output)) == records
+    assert crawl(output, [record("0.test")], retry="timeout")[0] == []
+    assert list(read_records(output)) == [*records[1:], record("0.test")]
+    assert list(output.parent.iterdir()) == [output]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, ["new"]),
+        ({"retry": "http_error, parked"}, ["gone", "busy", "parked", "new"]),
+        ({"retry": "temporary"}, ["slow", "busy", "new"]),
+        ({"max_age": "30d"}, ["old", "new"]),
+    ],
+)
+def test_retry_and_max_age_choose_what_is_done_again(output, options, expected):
+    old = [
+        record("old"),
+        record("slow", "timeout", at=NOW),
+        record("gone", "http_error", at=NOW, http_status=404),
+        record("busy", "http_error", at=NOW, http_status=503),
+        record("parked", "parked", at=NOW),
+    ]
+    write_records(output, old)
+    fetched, tally = crawl(output, [record(each.input, at=NOW) for each in [*old, record("new")]], **options)
+    assert fetched == expected
+    assert list(read_records(output)) == [r for r in old if r.input not in expected] + [
+        record(input, at=NOW) for input in expected if input == "new"
+    ] + [record(input, at=NOW) for input in expected if input != "new"]
+    assert (tally.fetched, tally.kept) == (len(expected), 6 - len(expected))
+    assert tally.oldest == (NOW if "old" in expected else JANUARY)
+
+
+def test_a_temporary_failure_never_replaces_tags(output):
+    shell = {"status": "needs_browser", "tags": {"app": 0.5}}
+    old = [record("down"), record("no-browser"), record("sold"), record("shell", **shell), record("dead", "timeout")]
+    new = [
+        record("down", "timeout", at=FEBRUARY),
+        record("no-browser", **shell, at=FEBRUARY),
+        record("sold", "parked", at=FEBRUARY),
+        record("shell", **shell, at=FEBRUARY),
+        record("dead", "dns_error", at=FEBRUARY),
+    ]
+    _, tally = crawl(write_records(output, old), new, max_age="1d")
+    assert list(read_records(output)) == old[:2] + new[2:]
+    assert (tally.fetched, tally.kept, tally.spared, tally.oldest) == (3, 2, 2, JANUARY)
+
+
+def test_an_interrupted_retry_continues_and_a_finished_one_starts_again(output):
+    records = [record(name, "timeout") for name in "abc"]
+    write_records(output, records)
+    crawl(output, records[:1], finished=False, retry="timeout")
+    assert crawl(output, records, retry="timeout")[0] == ["b", "c"]
+    assert crawl(output, records, finished=False, retry="timeout")[0] == ["a", "b", "c"]
+    assert crawl(output, records, max_age="1d")[0] == ["a", "b", "c"]
+    assert list(read_records(output)) == records
+
+
+REFRESH = """
+import sys
+from pipelines.store import Store, StoreOptions
+from tests.store.records import record
+with Store(StoreOptions(output=sys.argv[1], save_pages=sys.argv[1] + ".warc.gz", retry="timeout"), "abc123") as store:
+    for n in range(1500):
+        if store.wants(f"{n}.test"):
+            store.write(record(f"{n}.test"))
+            print(flush=True)
+"""
+
+
+def test_kills_at_random_moments_leave_one_record_for_each_input(output, pytestconfig):
+    write_records(output, [record(f"{n}.test", "timeout") for n in range(0, 1500, 2)])
+    chance = random.Random(4)
+    for lines in [*(chance.randrange(1, 400) for _ in range(5)), 1501]:
+        command = [sys.executable, "-c", REFRESH, output]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=pytestconfig.rootpath) as process:
+            process.stdout.read(lines)
+            process.kill()
+        inputs = [each.input for each in read_records(output)]
+        assert len(inputs) == len(set(inputs)) >= 750
+    assert sorted(inputs) == sorted(f"{n}.test" for n in range(1500))
+    assert {each.status for each in read_records(output)} == {"ok"}
+
+
+def test_standard_output_gets_each_record_at_once(capfd):
+    with open_store("-") as store:
+        store.write(record("a.test"))
+        assert json.loads(capfd.readouterr().out)["input"] == "a.test"
+    with pytest.raises(SitetagsError, match="name its file with -o"):
+        open_store("-", retry="timeout")
+
+
+def test_records_are_read_after_compression_and_a_windows_editor(output):
+    output.write_bytes(gzip.compress(b"\xef\xbb\xbf" + record("a.test").to_line().replace(b"\n", b"\r\n\r\n")))
+    assert list(read_records(output)) == [record("a.test")]
+
+
+def test_a_key_set_is_exact_and_small():
+    keys = KeySet()
+    tracemalloc.start()
+    assert all(keys.add(f"{n}.test") for n in range(100_000))
+    used = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert used < 12 * 100_000
+    assert [n for n in range(99_000, 120_000) if f"{n}.test" in keys] == list(range(99_000, 100_000))

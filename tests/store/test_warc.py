@@ -1,0 +1,127 @@
+import gzip
+import random
+from io import BytesIO
+
+import brotli
+import pytest
+from warcio.archiveiterator import ArchiveIterator
+from warcio.statusandheaders import StatusAndHeaders
+from warcio.warcwriter import WARCWriter
+
+from extraction.errors import SitetagsError
+from extraction.record import Document, Record
+from pipelines.store import Store, StoreOptions
+from pipelines.warc import read_warc
+from pipelines.warc_writer import PageArchive
+from tests.store.records import FEBRUARY, JANUARY, record
+
+
+def page(input, html=b"<p>Caf\xe9</p>", at=JANUARY):
+    facts = Record(input=input, url="https://a.test/é?q=1", fetched_at=at, tls="invalid", http_status=200, offsite=True)
+    return Document(facts, html, "text/html; charset=utf-8" if isinstance(html, str) else "text/html; charset=latin1")
+
+
+def save(path, documents):
+    archive = PageArchive(path)
+    for document in documents:
+        archive.write(document)
+    archive.close()
+
+
+DOCUMENTS = [
+    page("Müller.test/100%20"),
+    Document(Record(input="a b\r\nWARC-Type: x", status="invalid_input", detail="No.", fetched_at=JANUARY)),
+    page("rendered.test", "<meta charset=latin1><p>Café</p>"),
+    page("empty.test", b""),
+    page("noise.test", random.Random(1).randbytes(300)),
+]
+
+
+def test_saved_pages_come_back_as_they_were_and_other_tools_read_them(tmp_path):
+    path = tmp_path / "pages.warc.gz"
+    save(path, DOCUMENTS)
+    assert list(read_warc(path)) == DOCUMENTS
+    with path.open("rb") as file:
+        entries = [(e.rec_type, e.content_stream().read()) for e in ArchiveIterator(file, check_digests="raise")]
+    assert entries[1:3] == [("response", b"<p>Caf\xe9</p>"), ("metadata", b"")]
+
+
+def test_a_file_cut_anywhere_reads_and_continues(tmp_path):
+    path = tmp_path / "pages.warc.gz"
+    ends = []
+    for documents in [[], *([each] for each in DOCUMENTS)]:
+        save(path, documents)
+        ends.append(path.stat().st_size)
+    whole = path.read_bytes()
+    for size in range(ends[0], len(whole), 7):
+        path.write_bytes(whole[:size])
+        done = sum(end <= size for end in ends[1:])
+        assert list(read_warc(path)) in (DOCUMENTS[:done], DOCUMENTS[: done + 1])
+        save(path, DOCUMENTS[done:])
+        assert list(read_warc(path)) == DOCUMENTS
+
+
+def test_saved_pages_agree_with_the_records_after_a_refresh(tmp_path):
+    options = StoreOptions(output=tmp_path / "o.jsonl", save_pages=tmp_path / "p.warc.gz", max_age="1d")
+    for at, second in (JANUARY, "ok"), (FEBRUARY, "blocked"):
+        with Store(options, "abc123") as store:
+            for input, status in ("a.test", "ok"), ("b.test", second):
+                store.save_page(page(input, at=at))
+                store.write(record(input, status, at=at))
+    assert list(read_warc(options.save_pages)) == [page("b.test"), page("a.test", at=FEBRUARY)]
+
+
+def foreign(responses, packed=True):
+    buffer = BytesIO()
+    writer = WARCWriter(buffer, gzip=packed)
+    for name, status, headers, body in responses:
+        http = StatusAndHeaders(status, list(({"Content-Type": "text/html"} | headers).items()), "HTTP/1.1")
+        date = {"WARC-Date": "2020-01-01T00:00:00.123456Z"}
+        url = f"http://{name}.test/"
+        writer.write_record(
+            writer.create_warc_record(url, "response", BytesIO(body), http_headers=http, warc_headers_dict=date)
+        )
+    return buffer.getvalue()
+
+
+HTML = b"<p>Gates</p>"
+RESPONSES = [
+    ("plain", "200 OK", {}, HTML),
+    ("moved", "301 Moved", {}, HTML),
+    ("image", "200 OK", {"Content-Type": "image/png"}, b"png"),
+    ("chunked", "200 OK", {"Transfer-Encoding": "Chunked"}, b"3\r\n<p>\r\n9\r\nGates</p>\r\n0\r\n\r\n"),
+    ("brotli", "200 OK", {"Content-Encoding": "br"}, brotli.compress(HTML)),
+    ("unpacked", "404 Not Found", {"Content-Encoding": "gzip"}, HTML),
+    ("bomb", "200 OK", {"Content-Encoding": "gzip"}, gzip.compress(b" " * 11_000_000)),
+]
+
+
+@pytest.mark.parametrize("packing", ["each record", "none", "whole file"])
+def test_anyones_warc_gives_its_pages(tmp_path, packing):
+    data = foreign(RESPONSES, packing == "each record")
+    path = tmp_path / "other.warc"
+    path.write_bytes(gzip.compress(data) if packing == "whole file" else data)
+    documents = list(read_warc(path))
+    assert [(d.record.domain, d.record.status, d.record.http_status, d.html) for d in documents] == [
+        ("plain.test", "ok", 200, HTML),
+        ("chunked.test", "ok", 200, HTML),
+        ("brotli.test", "ok", 200, HTML),
+        ("unpacked.test", "ok", 404, HTML),
+        ("bomb.test", "too_large", 200, None),
+    ]
+    assert documents[0].record.fetched_at == JANUARY
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [(foreign(RESPONSES)[:-50], "middle"), (foreign(RESPONSES, False)[:-50], "middle"), (b"a.test\n", "not a WARC")],
+    ids=["gzip", "plain", "text"],
+)
+def test_a_broken_file_is_named_and_never_written_to(tmp_path, data, message):
+    path = tmp_path / "other.warc.gz"
+    path.write_bytes(data)
+    with pytest.raises(SitetagsError, match=message):
+        list(read_warc(path))
+    with pytest.raises(SitetagsError, match="not written by --save-pages"):
+        PageArchive(path)
+    assert path.read_bytes() == data
