@@ -1,0 +1,163 @@
+"""`sitetags tag`: tag saved pages or texts."""
+
+import os
+import stat
+import sys
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+from extraction.errors import SitetagsError
+from extraction.options import TagOptions
+from extraction.record import Document, Record
+from pipelines.appending import AppendFile
+from pipelines.records import NotRecordsError, read_records
+from sitetags.cli.flags import add_flags
+from sitetags.cli.terminal import printable, table
+
+if TYPE_CHECKING:
+    from sitetags.inputs import Inputs
+
+# Up to about here, starting worker processes takes longer than they save.
+_FEW_DOCUMENTS = 64
+_FEW_BYTES = 20_000_000
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help='HTML or text files, folders, WARC, or JSON Lines of {"url", "html"} or {"text", "title"}; '
+        "plain or compressed; - is standard input",
+    )
+    parser.add_argument("-o", "--output", metavar="FILE", help="write the records here (default: standard output)")
+    add_flags(parser, TagOptions)
+
+
+def run(arguments: Namespace) -> int:
+    from extraction.engine import Engine, default_workers
+    from sitetags.inputs import Inputs
+
+    options = TagOptions.from_values(vars(arguments))
+    output = None if arguments.output in (None, "-", "/dev/stdout") else Path(arguments.output).expanduser()
+    inputs = Inputs(arguments.inputs, _file_status(output))
+    if output:
+        _check_replaceable(output)
+    documents = iter(inputs)
+    first, is_all = _first_few(documents)
+    if not first:
+        raise SitetagsError("Found no page or text to tag; in a folder, texts need a name that ends in .txt.")
+    if len(first) == 1 and inputs.problems:
+        raise SitetagsError(inputs.problems[0])
+    if options.workers is None:
+        options = replace(options, workers=0 if is_all else default_workers())
+    alone = is_all and len(first) == 1
+    statuses = Counter[str]()
+    with Engine(options) as engine, _writing(output) as stream:
+        records = engine.map(chain(first, documents))
+        on_terminal = stream.isatty()
+        for record in records if is_all or on_terminal else _with_progress(records, inputs):
+            statuses[record.status] += 1
+            readable = alone and on_terminal and arguments.output is None
+            stream.write(f"{_readable(record)}\n".encode() if readable else record.to_line())
+            if not output:
+                stream.flush()
+    if output or not alone or inputs.passed_over:
+        _summarise(statuses, inputs)
+    return 1 if inputs.problems else 0
+
+
+def _file_status(output: Path | None) -> os.stat_result | None:
+    """Of the output, if it is a file that might also be read."""
+    with suppress(OSError):
+        status = output.stat() if output else os.fstat(1)
+        return status if stat.S_ISREG(status.st_mode) else None
+    return None
+
+
+def _check_replaceable(output: Path) -> None:
+    """Only what an earlier `tag` wrote may be written over: it can be made again, and a crawl can't."""
+    if output.suffix.lower() in (".csv", ".tsv", ".xlsx", ".zip"):
+        raise SitetagsError("Records are JSON Lines, so use -o NAME.jsonl; `sitetags export` makes a CSV.")
+    try:
+        if output.is_file() and output.stat().st_size and any(record.fetched_at for record in read_records(output)):
+            raise SitetagsError(f"{output} holds a crawl's records; write to another file, or delete it first.")
+    except NotRecordsError:
+        raise SitetagsError(f"{output} exists and is not a file of records; write to another file.") from None
+
+
+def _first_few(documents: Iterator[Document]) -> tuple[list[Document], bool]:
+    """The first documents, and whether they are all."""
+    first, size = [], 0
+    for document in documents:
+        first.append(document)
+        size += len(document.html or document.text or "")
+        if len(first) > _FEW_DOCUMENTS or size > _FEW_BYTES:
+            return first, False
+    return first, True
+
+
+@contextmanager
+def _writing(output: Path | None) -> Iterator[IO[bytes]]:
+    if output is None:
+        yield sys.stdout.buffer
+    elif output.exists() and not output.is_file():
+        with output.open("wb") as device:
+            yield device
+    else:
+        from xopen import xopen
+
+        with closing(AppendFile(output)), xopen(output, "wb", threads=0) as file:  # A running crawl holds the lock.
+            yield file
+
+
+def _with_progress(records: Iterator[Record], inputs: "Inputs") -> Iterator[Record]:
+    from tqdm import tqdm
+
+    layout = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}, {remaining} left]" if inputs.size else "{desc} [{elapsed}]"
+    with tqdm(total=inputs.size, bar_format=layout, disable=None, leave=False, smoothing=0, miniters=0) as bar:
+        for done, record in enumerate(records, 1):
+            if not bar.disable:
+                bar.set_description_str(f"{done:,} documents, {done / bar.format_dict['elapsed']:,.0f}/s", False)
+                bar.update(inputs.bytes_read - bar.n)
+            yield record
+
+
+def _summarise(statuses: Counter[str], inputs: "Inputs") -> None:
+    total = statuses.total()
+    counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+    lines = [f"{total:,} document{'s' * (total != 1)}: {counts}."]
+    if inputs.passed_over:
+        lines.append(f"Files passed over as not HTML, text, JSON Lines or WARC: {inputs.passed_over:,}.")
+    lines += [f"sitetags: {problem}" for problem in inputs.problems]
+    print(*map(printable, lines), sep="\n", file=sys.stderr)
+
+
+def _readable(record: Record) -> str:
+    facts = [record.status, record.language, f"{record.words:,} words", record.method]
+    lines = [record.title or record.input or "", ", ".join(filter(None, facts))]
+    lines += filter(None, [record.detail, record.redirect_to or None])
+    if record.categories:
+        lines.append("Categories: " + ", ".join(f"{c.name} ({c.score:.2f})" for c in record.categories))
+    lines = [printable(line) for line in lines]
+    if record.keyphrases:
+        rows = [["score", "keyphrase", "found in", "concept" * any(phrase.concept for phrase in record.keyphrases)]]
+        for phrase in record.keyphrases:
+            concept = phrase.concept.title if phrase.concept else ""
+            rows.append(
+                [f"{phrase.score:.2f}", phrase.text + " (brand)" * phrase.brand, ", ".join(phrase.zones), concept]
+            )
+        heading, *shown = table(rows).split("\n")
+        lines += ["", heading]
+        for phrase, row in zip(record.keyphrases, shown, strict=True):
+            lines.append(row)
+            if explain := phrase.explain:
+                parts = ", ".join(f"{name} {value:.2f}" for name, value in explain.parts.items())
+                lines += [f"{'':9}{parts}", printable(f'{"":9}{explain.count}x, first in "{explain.context}"')]
+    return "\n".join(lines)
