@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from extraction.arrays import Hashes, Ints, Mask
+from extraction.arrays import Hashes, Ints, Mask, find
 from extraction.languages import Language
 from extraction.text import ADJ, ADV, NOUN, VERB, Text
 from extraction.tokens import Trait
@@ -36,6 +36,17 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.hashes)
 
+    def at(self, spans: set[tuple[int, int]]) -> Mask:
+        """Which phrases stand at any of these (start, length) spans."""
+        found = np.zeros(len(self), bool)
+        for wanted in {phrase_hash(self.text.keys[start : start + length].tolist()) for start, length in spans}:
+            found |= self.hashes == wanted
+        return found
+
+    def token_grid(self) -> Ints:
+        """Each phrase's tokens in MAX_TOKENS columns, with the last one repeated to fill the row."""
+        return self.starts[:, None] + np.minimum(np.arange(MAX_TOKENS), self.lengths[:, None] - 1)
+
     def first_spelling(self, row: int) -> str:
         start = int(self.starts[row])
         return self.text.spell(start, start + int(self.lengths[row]))
@@ -54,7 +65,7 @@ def phrase_hash(keys: list[int]) -> int:
     return hashed
 
 
-def gather(text: Text, accepted: Mask) -> Candidates:
+def gather(text: Text, accepted: Mask, refused: Hashes | None = None) -> Candidates:
     """Group spans into phrases. `accepted[n, start]` says whether the n + 1 tokens from `start` are a candidate."""
     hashes = np.zeros(accepted.shape, np.uint32)
     hashes[0] = text.keys
@@ -62,6 +73,9 @@ def gather(text: Text, accepted: Mask) -> Candidates:
         hashes[n, :-n] = hashes[n - 1, :-n] * _MIXER + text.keys[n:]
     starts, extra = np.nonzero(accepted.T)
     distinct, first = np.unique(hashes[extra, starts], return_index=True)
+    if refused is not None:
+        kept = find(refused, distinct) == 0
+        distinct, first = distinct[kept], first[kept]
     # A sieve on the low bits leaves few spans to look up.
     sieve = np.zeros(1 << 16, bool)
     sieve[distinct & 0xFFFF] = True
@@ -103,12 +117,14 @@ def wide_classes(text: Text) -> Ints:
     tags, words = text.chances.argmax(axis=1), text.has(Trait.LETTERS) & ~text.has(Trait.STOP)
     classes = _CLASS_OF_LETTER[text.link_classes]
     words &= classes == _OTHER
-    classes[text.traits == int(Trait.DIGITS)] = _NUMBER
+    # A number near another is part of a date, a price or a phone number.
+    lone = np.convolve(text.has(Trait.DIGITS), np.ones(5, int))[2:-2] == 1
+    classes[lone & (text.traits == int(Trait.DIGITS))] = _NUMBER
     classes[words & ((tags == VERB) | (tags == ADV))] = _CONTENT
     classes[words & text.has(Trait.PARTICIPLE)] = _PARTICIPLE
     classes[words & text.has(Trait.CAPITAL) & (classes != _PARTICIPLE)] = _CAPITALISED
     classes[words & (tags == ADJ) & (classes != _CAPITALISED)] = _ADJECTIVE
-    classes[words & (text.chances[:, NOUN] > 0.2)] = _NOUN
+    classes[words & (text.chances[:, NOUN] > 0.12)] = _NOUN
     return classes
 
 

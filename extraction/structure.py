@@ -4,37 +4,48 @@ import re
 
 import numpy as np
 
-from extraction.arrays import Floats, Mask
+from extraction.arrays import Floats
 from extraction.candidates import Candidates
 from extraction.page import Zone
+from extraction.text import Text
 
 HOSTNAME_WEIGHT = 4.0
 ZONE_WEIGHTS = {Zone.TITLE: 1.5, Zone.HEADING: 1.0, Zone.DESCRIPTION: 0.5}
 WORD_PENALTY = 0.25
-_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
+_NOT_ALPHANUMERIC = re.compile(r"[^\w\n]+|_")
+
+Spans = set[tuple[int, int]]
 
 
-def squash(text: str) -> str:
-    """A phrase as a hostname would spell it."""
-    return _NOT_ALPHANUMERIC.sub("", text.lower())
+def hostname_spans(text: Text) -> Spans:
+    """The (start, length) of each run of tokens that, joined, is the hostname or whole words of it.
+
+    The paper matches whole words only, so "day" is not in "daycare".
+    """
+    parts = re.split(r"[.-]", text.site_name)
+    names = {"".join(parts[first:last]) for last in range(min(len(parts), 8) + 1) for first in range(last)} - {""}
+    beginnings = {name[:end] for name in names for end in range(1, len(name) + 1)}
+    initials = {letter for name in names for letter in (name[0], name[0].upper())}
+    spans: Spans = set()
+    openers = {token for token in set(text.tokens) if token[0] in initials and _squash(token) in beginnings}
+    for start in (index for index, token in enumerate(text.tokens) if token in openers) if openers else ():
+        joined = ""
+        for length, token in enumerate(text.tokens[start : start + 8], 1):
+            joined += _squash(token)
+            if joined not in beginnings:
+                break
+            if joined in names and token[0].isalnum():
+                spans.add((start, length))
+    return spans
 
 
-def in_hostname(candidates: Candidates) -> Mask:
-    """Which phrases, with their words joined, are a whole label of the hostname, or whole words between its hyphens."""
-    text = candidates.text
-    name = "-" + text.site_name.replace(".", "-") + "-"
-    whole = squash(name)
-    found = np.zeros(len(candidates), bool)
-    initials = [text.tokens[start][0].lower() in whole for start in candidates.starts.tolist()]
-    for row in np.flatnonzero(initials).tolist():
-        if text.tokens[candidates.starts[row]][:2].lower() in whole:
-            joined = squash(candidates.first_spelling(row))
-            found[row] = joined == whole or f"-{joined}-" in name
-    return found
+def _squash(token: str) -> str:
+    return token.lower() if token.isalnum() else _NOT_ALPHANUMERIC.sub("", token.lower())
 
 
-def structural_bonus(candidates: Candidates, hostname: Mask) -> Floats:
-    bonus = HOSTNAME_WEIGHT * hostname - WORD_PENALTY * (candidates.lengths - 1)
+def structural_bonus(candidates: Candidates, hostname: Spans) -> Floats:
+    bonus = -WORD_PENALTY * (candidates.lengths - 1).astype(np.float32)
     for zone, weight in ZONE_WEIGHTS.items():
-        bonus += weight * (candidates.zones & zone.value > 0)
-    return np.asarray(bonus, np.float32)
+        bonus[candidates.zones & zone.value > 0] += weight
+    bonus[candidates.at(hostname)] += HOSTNAME_WEIGHT
+    return bonus

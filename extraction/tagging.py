@@ -14,6 +14,7 @@ from extraction.errors import SitetagsError
 from extraction.files import read_text
 from extraction.intake import admit
 from extraction.methods import Method
+from extraction.methods.fast import Fast
 from extraction.options import DEFAULT_MODEL, TagOptions
 from extraction.record import Document, Record
 from extraction.selection import Selector
@@ -53,6 +54,8 @@ class Tagging:
         options = self._options
         if options.method != "webembedrank" and options.model != DEFAULT_MODEL:
             raise SitetagsError(f"--method {options.method} can't use another --model; --method webembedrank can.")
+        if options.method in ("fast", "transformer"):
+            return Fast()
         from extraction.methods.webembedrank import WebEmbedRank
 
         return WebEmbedRank(self.embedder)

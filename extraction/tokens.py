@@ -17,7 +17,9 @@ _TOKEN = r"""
     | \n | (?<!\w)\.(?i:net)\b | \S
 """
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+")
-_NO_TAG = regex.compile(r"@|^www\.|^\d[\d\W]{5}|^\d+[/:.,]\d+\W|[ÃÂâ][^\x00-\x7f\p{Ll}]|\p{Ll}[ÃÂ]|.{50}")
+_NO_TAG = regex.compile(
+    r"@|^www\.|^(?:19|20)\d\d$|^\d[\d\W]{5}|^\d+[/:.,]\d+\W|[ÃÂâ][^\x00-\x7f\p{Ll}]|\p{Ll}[ÃÂ]|.{50}"
+)
 _WORD = regex.compile(r"\w+")
 _IRREGULAR_PLURALS = {"children": "child", "men": "man", "women": "woman", "feet": "foot", "teeth": "tooth"}
 _NOT_PLURALS = frozenset({"news", "series", "species", "ios", "aws", "saas", "goods", "mrs"})
@@ -35,9 +37,12 @@ class Trait(IntFlag):
     HYPHEN = 128
     FILLER = 256
     PARTICIPLE = 512
+    ONE_LETTER = 1024
 
 
-_LETTERS, _DIGITS, _CAPITAL, _ALL_CAPITALS, _STOP, _POSSESSIVE, _PLURAL, _HYPHEN, _FILLER, _PARTICIPLE = map(int, Trait)
+_LETTERS, _DIGITS, _CAPITAL, _ALL_CAPITALS, _STOP, _POSSESSIVE, _PLURAL, _HYPHEN, _FILLER, _PARTICIPLE, _ONE = map(
+    int, Trait
+)
 
 
 @cache
@@ -117,5 +122,5 @@ class Words:
             traits |= _CAPITAL | _ALL_CAPITALS * (len(word) > 1 and word.isupper())
         if lowered in self.language.stop_words and word != "IT":
             traits |= _STOP
-        traits |= _PARTICIPLE * lowered.endswith(self.language.participles)
+        traits |= _PARTICIPLE * lowered.endswith(self.language.participles) | _ONE * (len(word) == 1)
         return traits | _PLURAL * lowered.endswith("s") | _FILLER * (lowered in self.language.filler)

@@ -28,7 +28,7 @@ class Embedder:
         pooled = self._encoder.pool([window for own in windows for window in own])
         vectors = []
         for own, (start, end) in zip(windows, pairwise(accumulate(map(len, windows), initial=0)), strict=True):
-            weights = [len(window.ids) for window in own]
+            weights = [window.length for window in own]
             vectors.append(pooled[start][0] if len(own) == 1 else np.average(pooled[start:end], 0, weights)[0])
         return np.array(vectors, np.float32)
 
@@ -48,7 +48,7 @@ class Embedder:
     def _windows(self, ids: list[int]) -> list[Sequence]:
         windows = []
         for start in range(0, max(len(ids), 1), self._window):
-            window = np.array([*self._opening, *ids[start : start + self._window], *self._closing])
-            positions, zeros = np.arange(len(window)), np.zeros_like(window)
-            windows.append(Sequence(window, zeros, positions, -positions.clip(max=1) if self._first_only else zeros))
+            window = [*self._opening, *ids[start : start + self._window], *self._closing]
+            tokens = np.array([window, [0] * len(window), range(len(window))])
+            windows.append(Sequence(tokens, np.array([[0, 1 if self._first_only else len(window)]])))
         return windows

@@ -25,31 +25,32 @@ _WANTED += ["sentence_bert_config.json", "1_Pooling/config.json"]
 
 
 class Sequence(NamedTuple):
-    """Token ids with their types and positions. Tokens are averaged by group; group -1 is left out."""
+    """Tokens for the model, and the spans of them whose states are wanted."""
 
-    ids: Ints
-    types: Ints
-    positions: Ints
-    groups: Ints
+    tokens: Ints  # Three rows: ids, types and positions.
+    spans: Ints  # A row for each: its start and its end.
+
+    @property
+    def length(self) -> int:
+        return int(self.tokens.shape[1])
 
     def pooling(self) -> Floats:
-        members = self.groups == np.arange(self.groups.max() + 1)[:, None]
-        return np.asarray(members / members.sum(axis=1, keepdims=True).clip(min=1), np.float32)
+        """The matrix that turns the tokens' states into the spans' means."""
+        starts, ends, places = self.spans[:, :1], self.spans[:, 1:], np.arange(self.length)
+        return np.asarray(((starts <= places) & (places < ends)) / (ends - starts).clip(min=1), np.float32)
 
 
 class Encoder(Protocol):
     def pool(self, sequences: list[Sequence]) -> list[Floats]:
-        """For each sequence, the mean final state of each of its groups."""
+        """For each sequence, the mean final state of each of its spans."""
 
 
 def by_length(sequences: list[Sequence], most_tokens: int, *, padded: bool) -> Iterator[list[int]]:
     """Batches of indexes, of sequences with the same length or, if they will be padded, with like lengths."""
     batch: list[int] = []
-    for index in sorted(range(len(sequences)), key=lambda index: len(sequences[index].ids)):
-        length = len(sequences[index].ids)
-        if batch and (
-            (len(batch) + 1) * length > most_tokens or (not padded and length != len(sequences[batch[0]].ids))
-        ):
+    for index in sorted(range(len(sequences)), key=lambda index: sequences[index].length):
+        length = sequences[index].length
+        if batch and ((len(batch) + 1) * length > most_tokens or (not padded and length != sequences[batch[0]].length)):
             yield batch
             batch = []
         batch.append(index)

@@ -88,7 +88,7 @@ class OnnxEncoder:
     def pool(self, sequences: list[Sequence]) -> list[Floats]:
         pooled: dict[int, Floats] = {}
         for batch in by_length(sequences, _BATCH_TOKENS, padded=False):
-            ids, types, positions, _ = np.array([sequences[index] for index in batch]).swapaxes(0, 1)
+            ids, types, positions = np.stack([sequences[index].tokens for index in batch], axis=1)
             embeddings = self._words[ids] + self._types[types] + self._positions[positions]
             for index, states in zip(batch, self._session.run(None, {"embeddings": embeddings})[0], strict=True):
                 pooled[index] = sequences[index].pooling() @ states

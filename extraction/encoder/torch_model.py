@@ -22,18 +22,19 @@ def load_network(model: Model) -> Any:
 
 
 def pooled_states(network: Any, sequences: list[Sequence]) -> torch.Tensor:
-    """Run one padded batch. The result is sequences by groups by width, with zeros for groups that a sequence lacks."""
-    padded = np.zeros((5, len(sequences), max(len(sequence.ids) for sequence in sequences)), np.int64)
-    padded[3] = -1
+    """Run one padded batch. The result is sequences by spans by width, with zeros for spans that a sequence lacks."""
+    tokens = np.zeros((4, len(sequences), max(sequence.length for sequence in sequences)), np.int64)
+    spans = np.zeros((len(sequences), max(len(sequence.spans) for sequence in sequences), 2), np.int64)
     for row, sequence in enumerate(sequences):
-        padded[:4, row, : len(sequence.ids)] = sequence
-        padded[4, row, : len(sequence.ids)] = 1
-    ids, types, positions, groups, mask = torch.from_numpy(padded).to(network.device)
+        tokens[:3, row, : sequence.length], tokens[3, row, : sequence.length] = sequence.tokens, 1
+        spans[row, : len(sequence.spans)] = sequence.spans
+    ids, types, positions, mask = torch.from_numpy(tokens).to(network.device)
+    starts, ends = torch.from_numpy(spans).to(network.device).tensor_split(2, dim=2)
     # Other families count positions in their own way, and only the adapter, on BERT, needs ours.
     ours = {"token_type_ids": types, "position_ids": positions} if isinstance(network, BertModel) else {}
     states = network(input_ids=ids, attention_mask=mask, **ours).last_hidden_state.float()
-    members = (groups[:, None] == torch.arange(padded[3].max() + 1, device=ids.device)[:, None]).float()
-    means: torch.Tensor = members / members.sum(dim=2, keepdim=True).clamp(min=1) @ states
+    places = torch.arange(ids.shape[1], device=ids.device)
+    means: torch.Tensor = ((starts <= places) & (places < ends)) / (ends - starts).clamp(min=1) @ states
     return means
 
 
@@ -53,9 +54,9 @@ class TorchEncoder:
     def _pool_batch(self, sequences: list[Sequence]) -> list[Floats]:
         try:
             means = pooled_states(self.network, sequences).cpu().numpy()
-            return [rows[: sequence.groups.max() + 1] for rows, sequence in zip(means, sequences, strict=True)]
+            return [rows[: len(sequence.spans)] for rows, sequence in zip(means, sequences, strict=True)]
         except RuntimeError as error:  # CUDA's OutOfMemoryError is one, and MPS raises a plain one.
             if "out of memory" not in str(error).lower() or len(sequences) == 1:
                 raise
-        self.batch_tokens = len(sequences) * len(sequences[-1].ids) // 2
+        self.batch_tokens = len(sequences) * sequences[-1].length // 2
         return self.pool(sequences)

@@ -32,6 +32,7 @@ class Language:
     stop_words: frozenset[str]
     filler: frozenset[str]
     boilerplate: tuple[str, ...]
+    legal: tuple[str, ...]
 
 
 @cache
@@ -56,7 +57,8 @@ def language(code: str) -> Language:
         stop_words=frozenset(stop_words),
         filler=frozenset(own.get("filler", "").split()),
         # English boilerplate turns up on pages in every language.
-        boilerplate=tuple(f"{english['boilerplate']},{own.get('boilerplate', '')}".split(",")),
+        boilerplate=tuple(f"{english['boilerplate']},{own.get('boilerplate', '')}".replace("\n", " ").split(",")),
+        legal=tuple(f"{english['legal']} {own.get('legal', '')}".split()),
     )
 
 

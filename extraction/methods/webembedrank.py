@@ -9,7 +9,7 @@ from extraction.candidates import Candidates, noun_groups
 from extraction.encoder.embedder import Embedder
 from extraction.selection import Ranking, min_max
 from extraction.similarity import similarities
-from extraction.structure import in_hostname, structural_bonus
+from extraction.structure import hostname_spans, structural_bonus
 from extraction.text import Text
 
 
@@ -27,7 +27,7 @@ class WebEmbedRank:
     def score(self, candidates: Candidates, vectors: Floats, page: Floats) -> Ranking:
         """Equations 1 and 2."""
         similarity = min_max(similarities(vectors, page)) if len(candidates) else np.zeros(0, np.float32)
-        bonus = structural_bonus(candidates, in_hostname(candidates))
+        bonus = structural_bonus(candidates, hostname_spans(candidates.text))
         scores = (1 + bonus).clip(min=0) * similarity  # Past five words the factor would turn negative.
         return Ranking(
             candidates, np.arange(len(candidates)), scores, {"similarity": similarity, "bonus": bonus}, vectors

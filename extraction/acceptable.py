@@ -1,0 +1,58 @@
+"""The learned methods' candidates: wide enough to hold nearly every good tag, less what no person would accept."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from extraction.arrays import Hashes, Ints, Mask, find, text_hash
+from extraction.candidates import MAX_TOKENS, Candidates, gather, phrase_hash, wide_classes, wide_spans
+from extraction.languages import Language
+from extraction.page import Zone
+from extraction.structure import Spans, hostname_spans
+from extraction.text import Text
+from extraction.tokens import Trait, Words, lower, split
+
+_SUMMARY = int(Zone.TITLE | Zone.DESCRIPTION)
+
+
+@dataclass(slots=True)
+class Pool:
+    candidates: Candidates
+    classes: Ints
+    hostname: Spans
+
+
+def acceptable_phrases(text: Text) -> Pool:
+    classes, hostname = wide_classes(text), hostname_spans(text)
+    accepted = wide_spans(text, classes)
+    boilerplate, legal_words = _boilerplate(text.language)
+    accepted[:, text.has(Trait.FILLER) | _in_legal_notice(text, legal_words)] = False
+    whole_word = ~text.has(Trait.POSSESSIVE)
+    for extra in range(MAX_TOKENS):
+        accepted[extra, : max(len(whole_word) - extra, 0)] &= whole_word[extra:]
+    accepted[0] &= ~text.has(Trait.ONE_LETTER)
+    for start, length in hostname:  # "Best Buy" and "McDonald's" are whole names.
+        if length <= MAX_TOKENS and (length > 1 or not text.traits[start] & int(Trait.STOP | Trait.ONE_LETTER)):
+            accepted[length - 1, start] = True
+    return Pool(gather(text, accepted, boilerplate), classes, hostname)
+
+
+def _in_legal_notice(text: Text, legal_words: Hashes) -> Mask:
+    """Fragments that speak of cookies or consent, unless that is what the site is about."""
+    places = np.flatnonzero(find(legal_words, text.keys))
+    topics = text.keys[places[text.zones[places] & _SUMMARY > 0]].tolist()
+    notices = np.zeros(len(text.fragments) + 1, bool)
+    notices[[text.fragment[place] for place in places if text.keys[place] not in topics]] = True
+    return notices[text.fragment]
+
+
+@cache
+def _boilerplate(language: Language) -> tuple[Hashes, Hashes]:
+    forms = Words(language)
+
+    def table(phrases: tuple[str, ...]) -> Hashes:
+        keys = ([text_hash(forms.key(lower(word))) for word in split(phrase, language)[1::2]] for phrase in phrases)
+        return np.array(sorted({0, *map(phrase_hash, keys)}), np.uint32)
+
+    return table(language.boilerplate), table(language.legal)

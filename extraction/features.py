@@ -1,0 +1,144 @@
+"""Cheap facts about candidates, for the learned rankers. Changing any of them means training again."""
+
+import numpy as np
+
+from extraction.acceptable import Pool
+from extraction.arrays import Floats, Ints, Tensors, find
+from extraction.brand import Brand
+from extraction.candidates import CLASSES, MAX_TOKENS
+from extraction.page import Zone
+from extraction.structure import structural_bonus
+from extraction.text import ADJ, NOUN, VERB, Text
+from extraction.tokens import Trait
+
+RELATIONS = 6
+_ZONE_BITS = np.array([zone.value for zone in Zone])
+_WORD_ZONES = np.array([Zone.TITLE, Zone.DESCRIPTION, Zone.H1, Zone.HEADING, Zone.BODY, Zone.MENU, Zone.PARAGRAPH])
+_WORD_TRAITS = np.array([Trait.CAPITAL, Trait.ALL_CAPITALS, Trait.DIGITS, Trait.HYPHEN, Trait.STOP])
+_ENGLISH_TRAITS = np.array([Trait.PLURAL, Trait.POSSESSIVE, Trait.PARTICIPLE])
+_CLASSES = np.eye(len(CLASSES), dtype=np.float32)
+_LENGTHS = np.eye(MAX_TOKENS + 1, dtype=np.float32)[:, 1:]
+_IS_CONTENT = np.array([letter in "NAGK" for letter in CLASSES])
+_OPENING_TOKENS = 200
+
+
+def _columns(*blocks: np.ndarray) -> Floats:
+    return np.concatenate([block if block.ndim == 2 else block[:, None] for block in blocks], axis=1, dtype=np.float32)
+
+
+def _bits(values: Ints, bits: Ints) -> np.ndarray:
+    return values[:, None] & bits > 0
+
+
+def _sums(values: Floats, groups: Ints) -> Floats:
+    """The rows of `values` summed by group. Groups are 0, 1, 2... and none is empty."""
+    order = groups.argsort(kind="stable")
+    sizes = np.bincount(groups)
+    return np.add.reduceat(values[order], sizes.cumsum() - sizes)
+
+
+class Features:
+    """One page's features. Without `counts`, which are of English pages, only those that hold in any language."""
+
+    def __init__(self, pool: Pool, counts: Tensors | None) -> None:
+        self._pool, self.candidates, self._text = pool, pool.candidates, pool.candidates.text
+        self._counts = counts
+        self._grid = self.candidates.token_grid()
+        self._words = self._word_features(self._text)
+        self.bonus = structural_bonus(self.candidates, pool.hostname)
+        self.of_all = self._phrase_features()
+
+    def _known(self, hashes: np.ndarray) -> Floats:
+        """How other homepages, and their labels, use each word or phrase."""
+        assert self._counts
+        return self._counts["rates"][find(self._counts["hashes"], hashes)] * np.float32(1 / 255)
+
+    def _word_features(self, text: Text) -> Floats:
+        """A row for each token."""
+        _, first, word = np.unique(text.stems, return_index=True, return_inverse=True)
+        spelled = [text.tokens[index] for index in first.tolist()]
+        in_name = [len(token) > 2 and token.lower() in text.site_name for token in spelled]
+        usage = _columns(np.ones(len(word)), ~text.has(Trait.CAPITAL), _bits(text.zones, _WORD_ZONES))
+        of_word = _columns(np.log1p(_sums(usage, word)), np.log1p(first), np.array(in_name))
+        blocks = [of_word[word], _bits(text.traits, _WORD_TRAITS)]
+        if self._counts:
+            blocks += [self._known(text.keys), text.chances[:, [NOUN, ADJ, VERB]], _bits(text.traits, _ENGLISH_TRAITS)]
+        return _columns(*blocks)
+
+    def _place_features(self) -> Floats:
+        """A row for each place that a candidate stands."""
+        candidates, text, classes = self.candidates, self._text, self._pool.classes
+        start = candidates.places
+        before, after = start - 1, start + candidates.lengths[candidates.owners]
+        content, mark = _IS_CONTENT[classes], ~text.has(Trait.LETTERS | Trait.DIGITS)
+        is_break = text.keys == text.keys[0]
+        listing = (mark & ~is_break) | (classes == CLASSES.index("C"))
+        zones = text.zones[start]
+        longest, delimited = ~content[before] & ~content[after], mark[before] & mark[after]
+        alone, capital = is_break[before] & is_break[after], text.has(Trait.CAPITAL)
+        in_title, in_description = zones & Zone.TITLE.value > 0, zones & Zone.DESCRIPTION.value > 0
+        sentence = np.bincount(text.fragment)[text.fragment[start]] > 12
+        facts = [
+            np.ones(len(start), bool), candidates.accepted, start < _OPENING_TOKENS, start < 3 * _OPENING_TOKENS,
+            content[before], content[after], classes[before] == CLASSES.index("P"), classes[after] == CLASSES.index("P"),
+            longest, longest & in_title, longest & in_description, longest & sentence, longest & (zones & Zone.H1.value > 0),
+            delimited, delimited & in_title, alone, alone & (zones & Zone.HEADING.value > 0),
+            listing[before], listing[after], listing[before] & listing[after],
+            sentence, sentence & capital[start] & ~mark[before], ~capital[after - 1],
+        ]  # fmt: skip
+        blocks = [np.array(facts).T, _bits(zones, _ZONE_BITS)]
+        return _columns(*blocks)
+
+    def _phrase_features(self) -> Floats:
+        candidates, text, grid = self.candidates, self._text, self._grid
+        places = _sums(self._place_features(), candidates.owners)
+        ends = candidates.starts + candidates.lengths
+        running = np.cumsum(self._words, axis=0, dtype=np.float64)
+        characters = np.fromiter(map(len, text.tokens), int, len(text.tokens)).cumsum()
+        content = _IS_CONTENT[self._pool.classes].cumsum()
+        page = [len(text.tokens), len(text.page.title), len(text.page.description)]
+        blocks = [
+            np.log1p(places),
+            places[:, 4:9] / places[:, :1],
+            (running[ends - 1] - running[candidates.starts - 1]) / candidates.lengths[:, None],
+            self.bonus,
+            np.log1p(candidates.starts),
+            np.log1p(text.fragment[candidates.starts]),
+            np.log1p(characters[ends - 1] - characters[candidates.starts - 1]),
+            _LENGTHS[content[ends - 1] - content[candidates.starts - 1]],
+            np.broadcast_to(np.log1p(page), (len(grid), len(page))),
+        ]
+        if self._counts:
+            blocks += [self._known(candidates.hashes), _LENGTHS[candidates.lengths], self._words[grid[:, -1], -17:]]
+        return _columns(*blocks)
+
+    def of_shortlist(self, rows: Ints) -> Floats:
+        """`of_all`, and the facts that cost too much to find for every candidate."""
+        candidates, text, grid = self.candidates, self._text, self._grid[rows]
+        words = self._words[grid]
+        phrases = [candidates.first_spelling(row) for row in rows.tolist()]
+        brand, hints = Brand(text), [text.page.hints.get(source, "").lower() for source in ("name", "social", "alt")]
+        hinted = [[min(hint.count(phrase), 2) for hint in hints] for phrase in map(str.lower, phrases)]
+        blocks = [self.of_all[rows], words.min(axis=1), words.max(axis=1), np.array(hinted)]
+        blocks.append(np.array([brand.is_name(phrase) for phrase in phrases]))
+        if self._counts:
+            before, after = grid[:, 0] - 1, grid[:, -1] + 1
+            blocks += [words[:, 0], words[:, -1], self._words[before], self._words[after]]
+            blocks.append(self._words[np.maximum(before - 1, 0)])
+            blocks += [_CLASSES[self._pool.classes[tokens]] for tokens in (grid[:, 0], grid[:, -1])]
+            blocks.append(_CLASSES[self._pool.classes[grid]].max(axis=1))
+        return _columns(*blocks)
+
+    def relations(self, rows: Ints) -> Floats:
+        """For each of RELATIONS, how much each phrase of a shortlist should heed each other."""
+        grid = self._grid[rows]
+        stems = self._text.stems[grid]
+        distinct, word = np.unique(stems, return_inverse=True)
+        bags = np.zeros((len(rows), len(distinct)), np.float32)
+        bags[np.arange(len(rows))[:, None], word.reshape(stems.shape)] = 1
+        shared, fragment = bags @ bags.T, self._text.fragment[grid[:, 0]]
+        holds = shared == bags.sum(axis=1)
+        apart, distance = shared == 0, np.abs(fragment - fragment[:, None])
+        kinds = [holds, holds.T, ~apart & ~holds & ~holds.T, apart & (distance == 0), apart & (distance < 3), apart]
+        related = np.array(kinds, np.float32) * (1 - np.eye(len(rows), dtype=np.float32))
+        return np.asarray(related / np.sqrt(related.sum(axis=2, keepdims=True).clip(min=1)), np.float32)

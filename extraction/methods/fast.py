@@ -1,0 +1,75 @@
+"""The `fast` method: a small learned ranker over wide candidates and cheap features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from extraction.acceptable import acceptable_phrases
+from extraction.arrays import Floats, Ints, shipped
+from extraction.candidates import Candidates
+from extraction.features import Features
+from extraction.network import Weights, compare, sift, sigmoid
+from extraction.selection import Ranking
+from extraction.text import Text
+
+SHORTLIST = 48
+# A score is the chance that a labeller would choose the phrase: mostly a model labeller, partly the site's authors.
+LABELLER_SHARES = np.array([0.7, 0.3], np.float32)
+LEAST_SCORE = 0.02
+
+
+@dataclass(slots=True)
+class Shortlist:
+    """The best candidates, best first, with all that is known of them."""
+
+    candidates: Candidates
+    rows: Ints
+    features: Floats
+    relations: Floats
+    logits: Floats
+    bonus: Floats
+
+    @property
+    def scores(self) -> Floats:
+        return blend(self.logits)
+
+
+def blend(logits: Floats) -> Floats:
+    scores: Floats = sigmoid(logits) @ LABELLER_SHARES
+    return scores
+
+
+def sifted(weights: Weights, features: Features) -> Ints:
+    return np.argsort(-sift(weights, features.of_all), kind="stable")[:SHORTLIST]
+
+
+def make_shortlist(weights: Weights, features: Features) -> Shortlist:
+    rows = sifted(weights, features)
+    facts, relations = features.of_shortlist(rows), features.relations(rows)
+    logits = compare(weights, facts, relations)
+    best = np.argsort(-blend(logits), kind="stable")
+    rows = rows[best]
+    return Shortlist(
+        features.candidates, rows, facts[best], relations[:, best][..., best], logits[best], features.bonus[rows]
+    )
+
+
+def shortlist_of(text: Text) -> Shortlist:
+    pool = acceptable_phrases(text)
+    if not len(pool.candidates):
+        nothing = np.zeros((0, 2), np.float32)
+        return Shortlist(pool.candidates, pool.candidates.starts, nothing, nothing, nothing, nothing[:, 0])
+    if text.language.code == "en":
+        return make_shortlist(shipped("fast"), Features(pool, shipped("counts")))
+    return make_shortlist(shipped("fast-any-language"), Features(pool, None))
+
+
+def to_ranking(shortlist: Shortlist, scores: Floats, **parts: Floats) -> Ranking:
+    kept = scores >= LEAST_SCORE
+    shown = {name: values[kept] for name, values in {"bonus": shortlist.bonus, **parts}.items()}
+    return Ranking(shortlist.candidates, shortlist.rows[kept], scores[kept], shown, distinct_stems=True)
+
+
+class Fast:
+    def rank(self, texts: list[Text]) -> list[Ranking]:
+        return [to_ranking(shortlist, shortlist.scores) for shortlist in map(shortlist_of, texts)]

@@ -1,0 +1,32 @@
+"""The learned rankers' small networks. They take NumPy arrays or, in training, batches of torch tensors."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+Weights = Mapping[str, Any]
+
+
+def sigmoid(logits: Any) -> Any:
+    return 1 / (1 + math.e ** -logits.clip(-30, 30))
+
+
+def _layer(weights: Weights, name: str, inputs: Any) -> Any:
+    return inputs @ weights[name] + weights[f"{name}_bias"]
+
+
+def sift(weights: Weights, features: Any) -> Any:
+    """A first logit for every candidate, from its own features alone."""
+    return _layer(weights, "sift_out", _layer(weights, "sift_in", features).clip(min=0))[..., 0]
+
+
+def compare(weights: Weights, features: Any, relations: Any, drop: Callable[[Any], Any] = lambda x: x) -> Any:
+    """Logits for a shortlist, in which each phrase sees its rivals, weighted by how good they look.
+
+    There are two for each phrase: that a model labeller would choose it, and that the site's authors would.
+    """
+    own = drop(_layer(weights, "own", features).clip(min=0))
+    voices = _layer(weights, "voice", own) * sigmoid(_layer(weights, "volume", own))
+    heard = (relations @ voices[..., None, :, :] @ weights["heard"]).sum(-3)
+    mixed = drop((_layer(weights, "mix", own) + heard).clip(min=0))
+    return _layer(weights, "out", mixed) + own @ weights["direct"]
