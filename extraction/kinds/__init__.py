@@ -1,0 +1,122 @@
+"""Pages that are not a site's own content.
+
+The less a page has to say for itself, the weaker the sign that decides it. On a page of ordinary length only the
+title and a meta refresh are looked at.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from extraction.kinds.forwarding import main_frame, refresh_target
+from extraction.kinds.shells import AROUND, count_words, is_script_redirect, is_shell
+from extraction.kinds.signs import DOMAIN, Kind, signs
+from extraction.page import Page, Zone
+from extraction.record import PageStatus
+
+_LONG_WORDS = 1200  # Servers' default pages and domain sellers' landing pages stay under this.
+_SHORT_WORDS = 300
+_BRIEF_WORDS = 120
+_SEARCHED_SOURCE = 100_000
+
+_HEAD = int(Zone.TITLE | Zone.DESCRIPTION)
+_H1, _MENU, _LINK = int(Zone.H1), int(Zone.MENU), int(Zone.LINK)
+_TITLE_PARTS = re.compile(r"\s[-–—·•»›:/]+\s|[|｜]|:\s")
+_ONLY_A_NAME = re.compile(r"(?:(?:welcome to|untitled(?: document| page)?|home|index|document|(?:\w+ )?_domain_) ?)+")
+
+
+class Verdict(NamedTuple):
+    status: PageStatus
+    detail: str
+    redirect_to: str | None = None
+
+
+def judge(page: Page, html: str, http_status: int | None) -> Verdict | None:
+    """What the page is instead of content, if anything."""
+    root = page.root
+    if root is None:
+        return None
+    words = max(page.words, page.characters // 8)
+    brief = words <= _BRIEF_WORDS
+    refused = (http_status or 0) >= 400
+    if brief and (kind := _marked(page, html[:_SEARCHED_SOURCE])):
+        return Verdict(kind.status, f"{kind.detail}.")
+    if not refused and (target := refresh_target(page, root, 30 if brief else 1)):
+        return _redirect("The page forwards to another by a meta refresh", target)
+    if words > _LONG_WORDS:
+        return None
+    for kind in _said(page, words):
+        if kind.name == "challenge" or not refused:
+            return Verdict(kind.status, f"{kind.detail}.")
+    if not brief:
+        return None
+    body = [text for text, zones in zip(page.fragments, page.zones, strict=True) if not zones & _HEAD]
+    if (sum(map(count_words, body)) <= 5 or root.find(".//frameset") is not None) and (
+        target := main_frame(page, root)
+    ):
+        return _redirect("The page only shows another in a frame", target)
+    if words <= 60 and is_script_redirect(page, root):
+        return Verdict("redirect", "The page forwards to another by a script.")
+    if is_shell(page, root):
+        return Verdict("needs_browser", "The page is empty until its scripts have run.")
+    if 0 < words <= 8 and _ONLY_A_NAME.fullmatch(signs().plain(" ".join(page.fragments).replace("@", " "))):
+        return Verdict("placeholder", "The page shows no more than a name.")
+    if page.words == 1 and not body and page.title.isascii() and "<img" not in html:
+        return Verdict("no_text", "The page has no text but a one-word title.")
+    return None
+
+
+def _redirect(how: str, target: str) -> Verdict:
+    is_absolute = target.lower().startswith(("http://", "https://"))
+    return Verdict("redirect", f"{how}.", target) if is_absolute else Verdict("redirect", f"{how}: {target[:200]}")
+
+
+def _marked(page: Page, source: str) -> Kind | None:
+    """The kind that the source of a nearly empty page gives away."""
+    if page.words > 60:
+        return None
+    markers = signs().markers | (signs().bare_markers if page.words <= 3 and source.count("<") < 25 else {})
+    return next((kind for marker, kind in markers.items() if marker in source), None)
+
+
+def _said(page: Page, words: int) -> Iterator[Kind]:
+    """The kinds that the page's wording shows, the surest first."""
+    known = signs()
+    in_title = known.sentences(page.title)
+    yield from (kind for said, kind in in_title.items() if words <= _SHORT_WORDS or _fills_a_part(said, page.title))
+    if words > _SHORT_WORDS:
+        return
+    fragments = list(zip(page.fragments, page.zones, strict=True))
+    own = [(text, zones) for text, zones in fragments if not zones & (AROUND | _HEAD)]
+    prose = sum(count_words(text) for text, _ in own)
+    links = sum(bool(zones & _LINK) for zones in page.zones)
+    text = " ".join(text for text, zones in fragments if not zones & _MENU)
+    found = Counter(known.sentences(text).values())
+    for kind in known.kinds:
+        if not found[kind] or (kind.name == "parked" and _lists_domains(text)):
+            continue
+        in_heading = any(kind in known.sentences(text).values() for text, zones in own if zones & _H1)
+        plain_page = links <= 6 and not page.description
+        if prose <= (200 if found[kind] > 1 else 80 if in_heading else 60 if plain_page else 30):
+            yield kind
+    if prose > 80:
+        return
+    headlines = _TITLE_PARTS.split(page.title)
+    if prose <= 40:
+        headlines += [text for text, zones in own if len(text) < 60 and (zones & _H1 or (prose <= 25 and links <= 6))]
+    yield from filter(None, (known.headlines.get(known.plain(text)) for text in headlines))
+    if prose <= 15 and not page.description:
+        labels = [page.title, " ".join(text for text, _ in own) if links <= 2 else ""]
+        yield from filter(None, (known.labels.get(known.plain(text)) for text in labels))
+
+
+def _fills_a_part(said: str, title: str) -> bool:
+    """Whether the sentence is about all of one part of the title, and not the subject of an article."""
+    parts = [signs().plain(part) for part in (title, *_TITLE_PARTS.split(title))]
+    return any(said in part and len(part) <= len(said) + 12 for part in parts)
+
+
+def _lists_domains(text: str) -> bool:
+    """A seller's own site names many domains, and a parked page names itself and its seller."""
+    return len({name.removeprefix("www.") for name in DOMAIN.findall(text.lower())}) > 3

@@ -1,0 +1,82 @@
+"""Where a page sends its visitor: by meta refresh, or by showing another page in a frame."""
+
+import re
+from collections.abc import Iterator
+from urllib.parse import urldefrag, urljoin, urlsplit
+
+from lxml import etree
+
+from extraction.page import Page
+
+_MAX_URL_LENGTH = 4096
+_REFRESH = re.compile(r"""\s*(\d{0,9})[\d.]*(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S)
+_SIZE = re.compile(r"\s*(\d{0,6})[\d.]*\s*([%*]?)")
+_MAIN_NAME = re.compile("main|content|body|haupt|inhalt|principal", re.I)
+_FULL_HEIGHT = re.compile(r"height\s*:\s*100(?:%|vh)")
+_PLAYERS = re.compile(r"youtube|vimeo|/maps|googletagmanager")
+_SCREEN_PIXELS = 1000
+
+
+def _resolve(page: Page, root: etree._Element, link: str) -> str | None:
+    """The link as an HTTP URL, which is relative if the page's own is unknown. None if it leads to no other page."""
+    own = urldefrag(page.url or "").url
+    base = next((base.get("href", "") for base in root.iter("base")), "")
+    try:
+        target = urljoin(urljoin(own, base.strip()), link.strip()).partition("#")[0]
+        is_web = urlsplit(target).scheme in ("http", "https", "")
+    except ValueError:
+        return None
+    is_other = link.strip() and target.rstrip("/") != own.rstrip("/")
+    return target if is_web and is_other and len(target) <= _MAX_URL_LENGTH else None
+
+
+def refresh_target(page: Page, root: etree._Element, most_seconds: int) -> str | None:
+    for meta in root.iter("meta"):
+        if (name := meta.get("http-equiv")) and name.strip().lower() == "refresh":
+            parts = _REFRESH.match(meta.get("content", "")[: 2 * _MAX_URL_LENGTH])
+            if parts and int(parts[1] or 0) <= most_seconds and next(meta.iterancestors("noscript"), None) is None:
+                return _resolve(page, root, parts[2] or parts[3] or parts[4] or "")
+    return None
+
+
+def _shares(sizes: str) -> list[float]:
+    """How a frameset's `rows` or `cols` divide it."""
+    parsed = [(int(size[1] or 1), size[2]) for part in sizes.split(",", 50) if (size := _SIZE.match(part))]
+    fixed = [0 if unit == "*" else number / (100 if unit else _SCREEN_PIXELS) for number, unit in parsed]
+    rest = max(1 - sum(fixed), 0) / (sum(number for number, unit in parsed if unit == "*") or 1)
+    return [number * rest if unit == "*" else share for (number, unit), share in zip(parsed, fixed, strict=True)]
+
+
+def _frames(frameset: etree._Element) -> Iterator[tuple[float, etree._Element]]:
+    """Each frame with its share of the window."""
+    waiting = [(1.0, frameset)]
+    while waiting:
+        area, element = waiting.pop()
+        if element.tag == "frame":
+            yield area, element
+            continue
+        cells = [
+            row * column
+            for row in _shares(element.get("rows") or "*")
+            for column in _shares(element.get("cols") or "*")
+        ]
+        children = list(element.iterchildren("frame", "frameset"))
+        cells += [0.0] * (len(children) - len(cells))
+        waiting += reversed([(area * cell, child) for cell, child in zip(cells, children, strict=False)])
+
+
+def main_frame(page: Page, root: etree._Element) -> str | None:
+    """A frameset's largest frame, or an iframe that fills the window."""
+    if (frameset := next(root.iter("frameset"), None)) is not None:
+        frames = sorted(
+            _frames(frameset), key=lambda own: -own[0] * (2 if _MAIN_NAME.search(own[1].get("name", "")) else 1)
+        )
+        sources = [frame.get("src", "") for _, frame in frames]
+    else:
+        sources = [
+            frame.get("src", "")
+            for frame in root.iter("iframe")
+            if (frame.get("height") == "100%" or _FULL_HEIGHT.search(frame.get("style", "")))
+            and not _PLAYERS.search(frame.get("src", ""))
+        ]
+    return next(filter(None, (_resolve(page, root, source) for source in sources[:10])), None)
