@@ -18,10 +18,11 @@ class Bookmark(Struct, frozen=True):
     """The bytes that are done. Their checksum tells if the file has since been edited or replaced."""
 
     size: int = 0
+    lines: int = 0
     checksum: int = 0
 
     def after(self, data: bytes) -> "Bookmark":
-        return Bookmark(self.size + len(data), zlib.crc32(data, self.checksum))
+        return Bookmark(self.size + len(data), self.lines + data.count(b"\n"), zlib.crc32(data, self.checksum))
 
     def fits(self, file: IO[bytes]) -> bool:
         """Whether the file begins with the marked bytes; if so, it is left after them."""

@@ -51,9 +51,9 @@ class NotRecordsError(SitetagsError):
     pass
 
 
-def scan(file: IO[bytes], name: object) -> Iterator[tuple[bytes, Record | None]]:
+def scan(file: IO[bytes], name: object, lines_before: int = 0) -> Iterator[tuple[bytes, Record | None]]:
     """Each line and its record, which is None for a blank line. A torn last line is left out."""
-    for number, line in enumerate(iter(partial(file.readline, MAX_RECORD_BYTES), b""), 1):
+    for number, line in enumerate(iter(partial(file.readline, MAX_RECORD_BYTES), b""), lines_before + 1):
         record = parse_line(line)
         if record or line.isspace():
             yield line, record

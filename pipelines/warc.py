@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import nullcontext
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -27,10 +28,13 @@ TEXT_HEADER = "Sitetags-Decoded"  # The page was saved as text, so its own decla
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 
 
-def read_warc(path: str | Path) -> Iterator[Document]:
-    """A crawl's saved pages give the last document of each input, failures included. Other files give their pages."""
+def read_warc(path: str | Path, stream: Any = None) -> Iterator[Document]:
+    """A crawl's saved pages give the last document of each input, failures included. Other files give their pages.
+
+    `stream` is the file's content, if the caller has opened and unpacked it.
+    """
     later = _repeats(path) if Path(path).is_file() else Counter()
-    for entry, body in _entries(path):
+    for entry, body in _entries(path, stream):
         if facts := _facts(entry):
             if later[facts.input]:
                 later[facts.input] -= 1
@@ -77,12 +81,12 @@ class _Source:
             return b""
 
 
-def _entries(path: str | Path) -> Iterator[tuple[Any, bytes]]:
+def _entries(path: str | Path, stream: Any = None) -> Iterator[tuple[Any, bytes]]:
     """Each whole WARC record, with as much of its body as a page may have and a byte more."""
     ours = started = False
     try:
-        with reading(path), Path(path).open("rb") as file:
-            source = _Source(unpacked(file))
+        with reading(path), nullcontext(stream) if stream else Path(path).open("rb") as file:
+            source = _Source(stream or unpacked(file))
             for entry in WARCIterator(source):
                 started = True
                 if version := entry.rec_headers[FORMAT_HEADER]:

@@ -3,12 +3,21 @@ import os
 import pytest
 
 from tests.command import run_sitetags
+from tests.opensearch import OpenSearch, find_opensearch
 
 
 @pytest.fixture(scope="session")
 def sitetags():
     """Runs the installed command: `sitetags("tag", path).stdout`."""
     return run_sitetags
+
+
+@pytest.fixture(scope="session")
+def opensearch():
+    if not find_opensearch():
+        pytest.skip("OpenSearch is not installed: put `opensearch` on the PATH, or name it in OPENSEARCH_BIN.")
+    with OpenSearch() as server:
+        yield server
 
 
 def _forbid_skip_in_ci(report):

@@ -1,0 +1,94 @@
+"""`sitetags export`: send records to Elasticsearch, or write them as CSV."""
+
+import io
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO
+
+from crawler.domains import DomainList, ListOptions
+from extraction.errors import SitetagsError
+from extraction.record import Record
+from pipelines.appending import replacing
+from pipelines.elasticsearch.documents import Write
+from pipelines.following import ExportOptions, Follower
+from pipelines.records import read_records
+from sitetags.cli.flags import add_flags
+from sitetags.cli.terminal import printable
+from sitetags.results.joining import ListFields
+from sitetags.results.spreadsheet import joined_rows, record_rows, write_csv
+
+_NOT_CSV = {".jsonl", ".json", ".ndjson", ".xlsx", ".xls", ".tsv", ".gz", ".zip"}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("records", metavar="RECORDS", help="the output of `crawl` or `tag`; - is standard input")
+    parser.add_argument("-o", "--output", metavar="FILE.csv", help="write CSV here (default: standard output)")
+    parser.add_argument("--join", metavar="LIST", help="your domain list, whose rows and columns are kept")
+    add_flags(parser, ListOptions, without={"limit"})
+    add_flags(parser, ExportOptions)
+
+
+def run(arguments: Namespace) -> int:
+    options = ExportOptions.from_values(vars(arguments))
+    if options.elasticsearch and arguments.output:
+        raise SitetagsError("Give either -o or --elasticsearch; for both, run the command twice.")
+    if arguments.index and not options.elasticsearch:
+        raise SitetagsError("--index needs --elasticsearch URL.")
+    if arguments.records == arguments.join == "-":
+        raise SitetagsError("Only one of the records and the list can come from standard input.")
+    if Path(arguments.records).is_file() or not (arguments.records == "-" or Path(arguments.records).exists()):
+        next(read_records(arguments.records), None)  # Refuse a wrong file before anything is created.
+    with ExitStack() as closing:
+        domains = None
+        if arguments.join:
+            domains = closing.enter_context(DomainList(arguments.join, ListOptions.from_values(vars(arguments))))
+        if options.elasticsearch:
+            summary, complete = _to_index(Path(arguments.records), domains, options)
+        else:
+            summary, complete = _to_csv(arguments, domains), True
+    for line in filter(None, [*(domains.notes if domains else ()), summary]):
+        print(printable(line), file=sys.stderr)
+    return 0 if complete else 1
+
+
+def _to_index(records: Path, domains: DomainList | None, options: ExportOptions) -> tuple[str, bool]:
+    from tqdm import tqdm
+
+    fields = ListFields(domains) if domains else None
+    with tqdm(unit=" records", disable=None, leave=False, delay=1) as progress:
+
+        def prepare(batch: list[Record]) -> list[Write]:
+            progress.update(len(batch))
+            return [Write(record, fields.of(record.input) if fields else None) for record in batch]
+
+        return Follower(options, records, prepare, fields.digest if fields else "").finish()
+
+
+def _to_csv(arguments: Namespace, domains: DomainList | None) -> str:
+    output = None if arguments.output in (None, "-", "/dev/stdout") else Path(arguments.output).expanduser()
+    if output and output.suffix.lower() in _NOT_CSV:
+        raise SitetagsError(f"The export is CSV, so give it a name like {output.stem}.csv.")
+    for source in filter(None, [arguments.records, arguments.join]):
+        if output and output.exists() and source != "-" and output.samefile(source):
+            raise SitetagsError(f"Writing {output} would replace what is being read; choose another name.")
+    records = read_records(arguments.records)
+    with _opened(output) as file:
+        # Without a BOM, Excel misreads accents.
+        text = io.TextIOWrapper(file, "utf-8" if file.isatty() else "utf-8-sig", newline="")
+        try:
+            count = write_csv(text, joined_rows(records, domains) if domains else record_rows(records))
+        finally:
+            text.detach()
+    return f"Wrote {count:,} rows to {output}." if output else ""
+
+
+@contextmanager
+def _opened(output: Path | None) -> Iterator[IO[bytes]]:
+    if output is None:
+        yield sys.stdout.buffer
+    else:
+        with output.open("wb") if output.exists() and not output.is_file() else replacing(output) as file:
+            yield file
