@@ -1,0 +1,56 @@
+"""Tagging from Python."""
+
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Self
+
+from extraction.engine import Engine
+from extraction.hosts import host_of
+from extraction.options import TagOptions
+from extraction.record import Document, Record
+
+
+class Tagger:
+    """Tags pages and texts. Make one and keep it, since it holds the models; threads may share it.
+
+    The keywords are the command's tagging flags, such as `method="fast"`, `top=5` or `no_brand=True`. It tags in a
+    thread unless `workers` asks for processes. A bad option raises SitetagsError, and a bad page gets its status.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        self._engine = Engine(TagOptions(**options))
+        self._close = weakref.finalize(self, self._engine.close)
+
+    def tag(self, html: str | bytes, url: str | None = None) -> Record:
+        """Tag a page. Its URL helps, since a site's name is often in its domain."""
+        return self._engine.submit(_document({"html": html, "url": url})).result()
+
+    def tag_text(self, text: str, title: str | None = None) -> Record:
+        return self._engine.submit(_document({"text": text, "title": title})).result()
+
+    def tag_many(self, pages: Iterable[str | bytes | Mapping[str, Any]]) -> Iterator[Record]:
+        """Tag a stream, in order. A page is its HTML, `{"html", "url"}` or `{"text", "title"}`."""
+        if isinstance(pages, str | bytes | Mapping):
+            raise TypeError("tag_many takes many pages; use tag for one.")
+        yield from self._engine.map(map(_document, pages))
+
+    def close(self) -> None:
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _document(page: str | bytes | Mapping[str, Any]) -> Document:
+    given = page if isinstance(page, Mapping) else {"html": page}
+    html, text, title, url = (given.get(name) for name in ("html", "text", "title", "url"))
+    url = url if isinstance(url, str) else None
+    record = Record(input=url, url=url, domain=host_of(url).removeprefix("www.") or None)
+    if isinstance(html, str | bytes):
+        return Document(record, html=html)
+    if not isinstance(text, str):
+        record.status, record.detail = "invalid_input", "A page must be HTML as str or bytes, or a text as str."
+    return Document(record, text=text, title=title if isinstance(title, str) else None)
