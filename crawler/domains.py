@@ -101,11 +101,3 @@ class DomainList:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def count_rows(source: str | Path, options: ListOptions) -> int | None:
-    """At most how many inputs there are, for a progress bar. A pipe can't be read twice, so it has only its limit."""
-    if str(source) == "-" or not Path(source).is_file():
-        return options.limit
-    with DomainList(source, options) as domains:
-        return sum(1 for _ in islice((row for row in domains.rows() if row.input), options.limit))
