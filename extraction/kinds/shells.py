@@ -11,15 +11,16 @@ _NOT_SHOWN_FIRST = _HEAD | int(Zone.NOTICE)
 AROUND = int(Zone.LINK | Zone.MENU | Zone.FOOTER | Zone.CONTROL | Zone.NOTICE)
 
 _WAITING = re.compile(
-    r"\{\{.*\}\}|^\W*(?:loading|please wait|skip to|wird geladen|laden|lädt|chargement|cargando|caricamento|carregando"
-    r"|ładowanie|загрузка|加载中|正在加载|読み込み中|로딩)\b|\bcookie (?:pref|sett|polic)|(?:manage|uses?|accept) cookies"
+    r"\{\{.*\}\}|^\W*(?:loading|please wait|skip to|wird geladen|laden|lädt|chargement|cargando|caricamento"
+    r"|carregando|ładowanie|загрузка|加载中|正在加载|読み込み中|로딩)\b"
+    r"|\bcookie (?:pref|sett|polic)|(?:manage|uses?|accept) cookies"
     r"|(?:unsupported|outdated|upgrade your|update your) browser|browser is (?:not |un|out)|^\W*(?:©|copyright\b)",
     re.I,
 )
-_TURN_ON = "enabl|disabl|requir|turn on|activ|aktivier|habilit|abilit|attiv|schakel|włącz|включ|启用|开启|有効|활성화"
+_TURN_ON = "enabl|disabl|requir|turn on|activ|aktivier|abilit|attiv|schakel|włącz|включ|启用|开启|有効|활성화"
 _ASKS_FOR_SCRIPTS = re.compile(rf"(?:{_TURN_ON}).{{0,40}}javascript|javascript.{{0,40}}(?:{_TURN_ON})", re.I | re.S)
 _MOUNT = re.compile(
-    r"(?:[\w-]*[-_])?(?:root|app|application|next|nuxt|gatsby|svelte|react|mount)(?:[-_]?container)?", re.I
+    r"(?:_*|(?:app|main|page|react|site|spa|vue)[-_]?)(?:root|app|application|next|nuxt|gatsby|svelte)", re.I
 )
 _SETS_LOCATION = re.compile(r"\blocation(?:\.href)?\s*=(?!=)|\blocation\.(?:replace|assign)\s*\(")
 _SAYS_REDIRECT = re.compile(
@@ -64,8 +65,7 @@ def _has_empty_mount(root: etree._Element) -> bool:
     for element in root.iter("div", "main", "app-root", "app", "ui-view", "router-outlet"):
         is_mount = element.tag not in ("div", "main") or _MOUNT.fullmatch(element.get("id", "")[:50])
         if is_mount and len(element) < 3 and next(element.iterdescendants("p", "a", "h1", "h2"), None) is None:
-            if len((element.text or "").split()) < 3:
-                return True
+            return len((element.text or "").split()) < 3
     return False
 
 
@@ -79,6 +79,7 @@ def is_shell(page: Page, root: etree._Element) -> bool:
     has_sentence = any(count_words(text) >= 5 and not zones & AROUND for text, zones in shown)
     if sum("{{" in text for text in page.fragments) >= 3 or (not has_sentence and _has_empty_mount(root)):
         return True
-    if prose <= 3 and any(map(_ASKS_FOR_SCRIPTS.search, page.fragments)):
+    words = sum(count_words(text) for text, _ in shown)
+    if prose <= 3 and words <= 20 and any(map(_ASKS_FOR_SCRIPTS.search, page.fragments)):
         return True
-    return len(scripts) >= 3 and prose <= 3 and sum(count_words(text) for text, _ in shown) <= 6
+    return len(scripts) >= 3 and prose <= 3 and words <= 4
