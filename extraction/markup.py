@@ -127,9 +127,10 @@ def _is_inline(element: etree._Element, tag: str, before: str, zones: int) -> bo
     if tag == "a":
         in_sentence = _LETTER.search(element.tail or "") or _LETTER.search(before)
         return bool(in_sentence) and len(element) == 0 and not _follows_its_like(element)
-    if tag == "span":  # Touching spans with a word each, as in "HomeAbout", are laid out as blocks.
+    if tag == "span":  # Words that would touch, as in "HomeAbout us", are laid out apart. A logo's "WordPress" is not.
         text = element.text or ""
-        return not (before[-1:].islower() and text[:1].isupper() and text[1:2].islower() and _follows_its_like(element))
+        touches = before[-1:].isalnum() and not before[-1].isupper() and text[:1].isupper() and text[1:2].islower()
+        return not (touches and (" " in text or _follows_its_like(element)))
     return tag in _STYLE_TAGS or (tag == "br" and bool(zones & _ONE_LINE))
 
 

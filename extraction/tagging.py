@@ -37,7 +37,7 @@ class Tagging:
         excluded = read_text(options.exclude).splitlines() if options.exclude else []
         excluded = sorted({phrase.strip(' \t",;') for phrase in excluded if not phrase.startswith("#")} - {""})
         self._selector = Selector(options, excluded)
-        self._reader = Reader()
+        self._reader = self._load_reader()
         self._method = method or self._load_method()
         self.fingerprint = _fingerprint(options, [*self._digests, *excluded])
 
@@ -49,6 +49,15 @@ class Tagging:
         model = Model.fetch(self._options.model)
         self._digests.append(model.digest())
         return Embedder(model, self._load_encoder(model))
+
+    def _load_reader(self) -> Reader:
+        if self._options.pos == "builtin":
+            return Reader()
+        from extraction.stanza_reader import StanzaReader
+
+        reader = StanzaReader(self._options.device)
+        self._digests += reader.models
+        return reader
 
     def _load_method(self) -> Method:
         options = self._options

@@ -48,7 +48,7 @@ def _document(page: str | bytes | Mapping[str, Any]) -> Document:
     given = page if isinstance(page, Mapping) else {"html": page}
     html, text, title, url = (given.get(name) for name in ("html", "text", "title", "url"))
     url = url if isinstance(url, str) else None
-    record = Record(input=url, url=url, domain=host_of(url).removeprefix("www.") or None)
+    record = Record(input=url, url=url, domain=host_of(url) or None)
     if isinstance(html, str | bytes):
         return Document(record, html=html)
     if not isinstance(text, str):
