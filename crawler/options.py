@@ -1,0 +1,75 @@
+"""The options of fetching."""
+
+import re
+from dataclasses import dataclass
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from typing import Any
+from urllib.parse import urlsplit
+
+from extraction.options import Options, number, one_of, option
+
+USER_AGENT = "sitetags (keyphrase crawler)"
+
+
+def networks(value: Any) -> tuple[IPv4Network | IPv6Network, ...]:
+    listed = value if isinstance(value, list | tuple) else [value]
+    try:
+        return tuple(ip_network(part, strict=False) for each in listed for part in str(each).replace(",", " ").split())
+    except ValueError:
+        raise ValueError("networks such as 10.0.0.0/8,127.0.0.1") from None
+
+
+def name_server(value: Any) -> str:
+    """HOST:PORT, with an IPv6 address in brackets."""
+    text = str(value).strip()
+    try:
+        parts = urlsplit(f"//[{text}]" if text.count(":") > 1 and "[" not in text else f"//{text}")
+        if parts.hostname and not parts.path:
+            return (f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname) + f":{parts.port or 53}"
+    except ValueError:
+        pass
+    raise ValueError("a name server such as 192.0.2.1 or 127.0.0.1:5353")
+
+
+def proxy_url(value: Any) -> str:
+    text = str(value).strip()
+    text = text if "://" in text else f"http://{text}"
+    try:
+        parts = urlsplit(text)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and parts.path in ("", "/"):
+            return text
+    except ValueError:
+        pass
+    raise ValueError("an HTTP proxy such as http://user:password@proxy.example:3128")
+
+
+def header_text(value: Any) -> str:
+    if not re.fullmatch("[ -~]*[!-~][ -~]*", str(value)):
+        raise ValueError("one line of ASCII text")
+    return str(value).strip()
+
+
+_port = number(int, 1, 65535)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrawlOptions(Options):
+    """crawling"""
+
+    concurrency: int = option(256, number(int, 1, 10_000), "N", "sites fetched at once")
+    per_address: int = option(8, number(int, 1, 10_000), "N", "sites fetched at once from one IP address")
+    timeout: float = option(30, number(float, 0.1, 3600), "SECONDS", "the time allowed for a whole site")
+    max_outage: float = option(300, number(float, 0), "SECONDS", "how long to pause when your own network is down")
+    browser: str = option("auto", one_of("auto", "always", "never"), "auto|always|never", "when to use Chromium")
+    chromium: str | None = option(None, str, "PATH", "the browser, if it is not found by itself")
+    user_agent: str = option(USER_AGENT, header_text, "TEXT", "how the crawler names itself")
+    proxy: str | None = option(None, proxy_url, "URL", "fetch through this HTTP proxy")
+    dns: str | None = option(None, name_server, "HOST[:PORT]", "ask this name server, not the system's")
+    allow_network: tuple[IPv4Network | IPv6Network, ...] = option(
+        (), networks, "CIDR,...", "non-public networks that may be crawled"
+    )
+    http_port: int = option(80, _port, "PORT", "connect here in place of port 80")
+    https_port: int = option(443, _port, "PORT", "connect here in place of port 443")
+
+    def real_port(self, port: int) -> int:
+        return {80: self.http_port, 443: self.https_port}.get(port, port)

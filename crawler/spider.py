@@ -1,0 +1,136 @@
+"""The `homepages` spider: one item for each input, whatever happens to it."""
+
+import asyncio
+import logging
+import sys
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Any, Protocol
+
+import scrapy
+from scrapy import signals
+from scrapy.logformatter import LogFormatter, LogFormatterResult
+from twisted.python.failure import Failure
+
+from crawler.browser import Browser
+from crawler.client import Network
+from crawler.job import Job, Plan, start_engine
+from crawler.options import CrawlOptions
+from crawler.visit import Visit
+from extraction.engine import Engine
+from extraction.errors import SitetagsError
+from pipelines.items import Destination, Homepage
+from pipelines.sites import parse_site
+
+_FILES_PER_SITE = 6
+
+
+class Work(Destination, Protocol):
+    """Where inputs come from and records go: a Job on one machine, or the driver on a cluster."""
+
+    notes: set[str]
+
+    def inputs(self) -> AsyncIterator[str]: ...
+
+
+def _allow_open_files(wanted: int) -> None:
+    """Many systems start a program with room for only 256 or 1,024 sockets."""
+    with suppress(ImportError, OSError, ValueError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
+
+
+class QuietFormatter(LogFormatter):
+    """An error that the user can mend is told once, at the end, and with no traceback."""
+
+    def item_error(self, item: Any, exception: BaseException, *arguments: Any, **named: Any) -> LogFormatterResult:
+        entry = super().item_error(item, exception, *arguments, **named)
+        if isinstance(exception, SitetagsError | BrokenPipeError):
+            entry["level"] = logging.DEBUG
+        return entry
+
+
+class HomepagesSpider(scrapy.Spider):
+    """`scrapy crawl homepages -a domains=FILE -s SITETAGS_OUTPUT=tags.jsonl`"""
+
+    name = "homepages"
+    job: Work
+
+    def __init__(self, domains: str | None = None, job: Work | None = None, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self.error: BaseException | None = None  # What stopped the crawl, if anything did.
+        self.is_complete = False
+        self._domains = domains
+        self._own_job: Job[Engine] | None = None
+        self._reports = job is None  # Under Scrapy's own command, nobody else will.
+        self._browser: Browser | None = None
+        self._stopping: asyncio.Task[None] | None = None
+        if job:
+            self.job = job
+
+    async def start(self) -> AsyncIterator[Homepage]:
+        self.crawler.signals.connect(self._item_failed, signals.item_error)
+        found: asyncio.Queue[Homepage | None] = asyncio.Queue()
+        visiting = asyncio.create_task(self._visit_all(found))
+        try:
+            while item := await found.get():
+                yield item
+                del item
+        finally:
+            visiting.cancel()
+
+    async def closed(self, reason: str) -> None:
+        self.is_complete = reason == "finished" and not self.error
+        if self._browser:
+            await self._browser.close()
+        if self._reports:
+            self._report()
+
+    def _open_job(self) -> None:
+        if not self._domains:
+            raise SitetagsError("Name the list: scrapy crawl homepages -a domains=FILE")
+        self.job = self._own_job = Job(Plan.from_settings(self._domains, self.settings), start_engine)
+
+    def _report(self) -> None:
+        succeeded = False
+        if job := self._own_job:
+            with job:
+                succeeded = self.is_complete and job.finish()
+            print(*job.summary(), sep="\n", file=sys.stderr)
+        if self.error:
+            print(f"sitetags: {self.error}", file=sys.stderr)
+        self.crawler.stats.set_value("finish_reason_error", not succeeded)
+
+    async def _visit_all(self, found: asyncio.Queue[Homepage | None]) -> None:
+        async def begin(visit: Visit) -> None:
+            found.put_nowait(Homepage(await visit.begin(), visit))
+
+        try:
+            options = CrawlOptions.from_settings(self.settings)
+            _allow_open_files(1024 + options.concurrency * _FILES_PER_SITE)
+            network = Network(options, self.crawler.engine.download_async)
+            if self._reports:
+                self._open_job()
+            self._browser = Browser(self.crawler, network, self.job.notes)
+            async with asyncio.TaskGroup() as visits:
+                try:
+                    async for text in self.job.inputs():
+                        place = await network.limits.admit()
+                        visits.create_task(begin(Visit(parse_site(text), network, self._browser, place)))
+                except SitetagsError as error:  # The list is damaged here; the sites before get their records.
+                    self.error = error
+        except Exception as error:
+            self._stop(error.exceptions[0] if isinstance(error, ExceptionGroup) else error)
+        finally:
+            found.put_nowait(None)
+
+    def _item_failed(self, failure: Failure) -> None:
+        self._stop(failure.value)
+
+    def _stop(self, error: BaseException | None) -> None:
+        self.error = self.error or error
+        closing = self.crawler.engine.close_spider_async
+        self._stopping = self._stopping or asyncio.create_task(closing(reason="error", mode="fast", error=True))
