@@ -1,0 +1,1 @@
+"""Wikipedia concepts: an index built from a dump, and a linker that finds them on a page."""

@@ -1,0 +1,92 @@
+"""A MediaWiki XML dump as a stream of pages."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from lxml import etree
+
+from extraction.errors import SitetagsError
+
+_CHUNK_BYTES = 1 << 18
+_MAX_PAGE_BYTES = 100_000_000  # Wikipedia allows 2 MB a revision.
+_LANGUAGES = {"simple": "en", "nb": "no", "nn": "no"}  # As pages' languages are named.
+_WANTED = "Wikipedia pages-articles dump"
+
+
+class Wiki(NamedTuple):
+    language: str
+    article_url: str  # An article's title follows it.
+    namespaces: frozenset[str]
+    capitalised: bool  # Whether a title's first letter is always a capital.
+
+
+class WikiPage(NamedTuple):
+    title: str
+    redirect: str | None
+    text: str
+
+
+class Dump:
+    def __init__(self, read: Callable[[int], bytes], name: str) -> None:
+        self._read, self._name = read, name
+        self._events = self._parse()
+        _, root = next(self._events)
+        _, first = next(event for event in self._events if event[0] == "end")
+        self._waiting = [first]
+        self.wiki = _describe(root)
+
+    def pages(self) -> Iterator[WikiPage]:
+        """The articles and their redirects."""
+        yield from filter(None, map(_page, self._waiting))
+        for event, element in self._events:
+            if event == "end" and (parent := element.getparent()) is not None:
+                if page := _page(element):
+                    yield page
+                del parent[: parent.index(element)]
+
+    def _parse(self) -> Iterator[tuple[str, etree._Element]]:
+        tags = ("{*}mediawiki", "{*}siteinfo", "{*}page")
+        parser = etree.XMLPullParser(("start", "end"), tag=tags, resolve_entities=False, huge_tree=True)
+        wrong = SitetagsError(f"{self._name} is not a {_WANTED}: it isn't MediaWiki XML.")
+        begun, unparsed = False, 0
+        try:
+            while chunk := self._read(_CHUNK_BYTES):
+                parser.feed(chunk)
+                unparsed += len(chunk)
+                for event, element in parser.read_events():
+                    if not begun and not element.tag.endswith("mediawiki"):
+                        raise wrong
+                    begun, unparsed = True, 0
+                    yield event, element
+                if not begun:
+                    raise wrong
+                if unparsed > _MAX_PAGE_BYTES:
+                    raise SitetagsError(f"{self._name} has a page of over 100 MB, so it is not a {_WANTED}.")
+            parser.close()
+        except etree.XMLSyntaxError as error:
+            if not begun:
+                raise wrong from None
+            raise SitetagsError(f"{self._name} is cut off or damaged at line {error.lineno}; get it again.") from None
+
+
+def _page(element: etree._Element) -> WikiPage | None:
+    if element.findtext("{*}ns") != "0":
+        return None
+    redirect = element.find("{*}redirect")
+    texts = element.findall("{*}revision/{*}text")
+    text = texts[-1].text if texts and redirect is None else ""
+    return WikiPage(
+        element.findtext("{*}title", ""), None if redirect is None else redirect.get("title", ""), text or ""
+    )
+
+
+def _describe(root: etree._Element) -> Wiki:
+    language = root.get("{http://www.w3.org/XML/1998/namespace}lang", "en").split("-")[0]
+    base = urlsplit(root.findtext("{*}siteinfo/{*}base", ""))
+    return Wiki(
+        language=_LANGUAGES.get(language, language),
+        article_url=f"https://{base.netloc or language + '.wikipedia.org'}/wiki/",
+        namespaces=frozenset(name.text.lower() for name in root.iterfind("{*}siteinfo//{*}namespace") if name.text),
+        capitalised=root.findtext("{*}siteinfo/{*}case") != "case-sensitive",
+    )

@@ -1,0 +1,142 @@
+"""Phrases on a page to Wikipedia concepts, after TagMe (Ferragina and Scaiella 2010)."""
+
+import re
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+from statistics import mode
+from typing import NamedTuple
+
+import numpy as np
+
+from extraction.arrays import Floats, Ints, Mask
+from extraction.candidates import Candidates
+from extraction.concepts.anchors import Keys, anchor_words, key, rows_in, span_keys
+from extraction.concepts.index import BUILD_COMMAND, ConceptIndex, runs
+from extraction.concepts.relatedness import relatedness
+from extraction.errors import SitetagsError
+from extraction.record import Keyphrase
+from extraction.text import Text
+from extraction.tokens import BREAK, Trait
+
+_PLURAL = re.compile("[A-Za-z]{2}[A-Za-hj-rtv-z]s$")
+_MIN_LINK_PROBABILITY = 0.002
+_NEIGHBOURHOOD = 60  # How many distinct anchors vote for each other's senses.
+_NEAR_BEST = 0.3  # TagMe's ε.
+# A keyphrase's concept is shown to users, so it must pass a higher bar than a node of WikiRank's graph.
+_SURE_CONFIDENCE = 0.05
+_SURE_COMMONNESS = 0.5
+
+
+class Annotations(NamedTuple):
+    """A page's spots, which may overlap. Each covers the tokens from its start up to its end."""
+
+    starts: Ints
+    ends: Ints
+    concepts: Ints
+    confidence: Floats  # The mean of link probability and coherence.
+    commonness: Floats  # The share of the anchor's links that lead to this concept.
+    whole: Mask  # Whether it covers its tokens entirely, as "agent" does not in "agent-based".
+
+    def strongest(self, count: int) -> "Annotations":
+        """Prune to the concepts with the most confidence, summed over their mentions."""
+        _, concepts = np.unique(self.concepts, return_inverse=True)
+        kept = np.argsort(-np.bincount(concepts, self.confidence), kind="stable").argsort()[concepts] < count
+        return Annotations._make(column[kept] for column in self)
+
+
+class _Spots(NamedTuple):
+    starts: Ints  # In the anchors' kind of words.
+    ends: Ints
+    anchors: Ints
+
+
+@lru_cache(100_000)
+def _word_keys(token: str) -> tuple[int, ...]:
+    """Empty for a hyphen, which anchors read as a space."""
+    return (0,) if token == BREAK else tuple(map(key, anchor_words(token)))
+
+
+@lru_cache(100_000)
+def _singular_keys(token: str) -> tuple[int, ...]:
+    """As `_word_keys`, without an English plural's ending. Capitals end an acronym, not a plural."""
+    if len(token) < 4 or not _PLURAL.search(token):
+        return _word_keys(token)
+    return _word_keys(token[:-3] + "y" if token.endswith("ies") else token[:-1])
+
+
+def load_linker(path: Path | None) -> "Linker":
+    if path is None:
+        raise SitetagsError(f"--method wikirank needs --concepts INDEX; this builds one: {BUILD_COMMAND}")
+    return Linker(ConceptIndex(path))
+
+
+class Linker:
+    def __init__(self, index: ConceptIndex) -> None:
+        self.index = index
+
+    def link(self, text: Text) -> Annotations:
+        """Link the page as a whole. One anchor has one sense throughout."""
+        words = list(map(_word_keys, text.tokens))
+        token_of = np.repeat(np.arange(len(words)), list(map(len, words)))
+        spots = self._spot(text, np.fromiter(chain.from_iterable(words), np.uint64), token_of)
+        anchors, first, owner = np.unique(spots.anchors, return_index=True, return_inverse=True)
+        concepts = np.zeros(len(anchors), np.int64)
+        confidence, commonness = np.zeros((2, len(anchors)), np.float32)
+        # Stretches of the page vote apart, which also keeps the cost in step with its length.
+        stretches = -(-len(anchors) // _NEIGHBOURHOOD)
+        for near in np.array_split(first.argsort(), stretches) if stretches else ():
+            concepts[near], confidence[near], commonness[near] = self._choose(anchors[near])
+        starts, ends = token_of[spots.starts], token_of[spots.ends - 1] + 1
+        whole = (token_of[spots.starts - 1] != starts) & (token_of[spots.ends] != ends - 1)
+        return Annotations(starts, ends, concepts[owner], confidence[owner], commonness[owner], whole)
+
+    def name_concepts(self, candidates: Candidates, chosen: list[tuple[int, Keyphrase]]) -> None:
+        """Give a concept to each keyphrase that is, as a whole, an anchor that the linker is sure of."""
+        found = self.link(candidates.text)
+        sure = found.whole & (found.confidence >= _SURE_CONFIDENCE) & (found.commonness >= _SURE_COMMONNESS)
+        for row, keyphrase in chosen:
+            places = candidates.places[candidates.owners == row]
+            spots = sure & (found.ends - found.starts == candidates.lengths[row]) & np.isin(found.starts, places)
+            if spots.any():
+                keyphrase.concept = self.index.concept(mode(found.concepts[spots].tolist()))
+
+    def _link_probability(self, anchors: Ints) -> Floats:
+        tables = self.index.tables
+        return (tables.link_counts[anchors] / tables.text_counts[anchors]).astype(np.float32)
+
+    def _spot(self, text: Text, words: Keys, token_of: Ints) -> _Spots:
+        """The anchors on the page, in order, also those inside longer ones. Stop words alone are never a spot."""
+        table, language = self.index.tables.anchors, self.index.header.language
+        if text.language.code != language:
+            words = words[:0]
+        to_singular = np.zeros_like(words)
+        if language == "en" and len(words):
+            to_singular = np.fromiter(chain.from_iterable(map(_singular_keys, text.tokens)), np.uint64) - words
+        content = np.concatenate([[0], (text.has(Trait.LETTERS) & ~text.has(Trait.STOP))[token_of].cumsum()])
+        found: list[_Spots] = []
+        for length, spans in enumerate(span_keys(words), 1):
+            anchors = rows_in(table, spans)
+            plurals = np.flatnonzero((anchors < 0) & (to_singular[length - 1 :] != 0))
+            anchors[plurals] = rows_in(table, spans[plurals] + to_singular[plurals + length - 1])
+            starts = np.flatnonzero(anchors >= 0)
+            starts = starts[content[starts + length] > content[starts]]
+            starts = starts[self._link_probability(anchors[starts]) >= _MIN_LINK_PROBABILITY]
+            found.append(_Spots(starts, starts + length, anchors[starts]))
+        starts, ends, anchors = map(np.concatenate, zip(*found, strict=True))
+        order = starts.argsort(kind="stable")
+        return _Spots(starts[order], ends[order], anchors[order])
+
+    def _choose(self, anchors: Ints) -> tuple[Ints, Floats, Floats]:
+        """Each neighbouring anchor's concept, with its confidence and commonness."""
+        tables = self.index.tables
+        places, sizes = runs(tables.sense_starts, anchors)
+        owner, firsts = np.repeat(np.arange(len(anchors)), sizes), sizes.cumsum() - sizes
+        senses = tables.senses[places]
+        commonness = (tables.sense_counts[places] / tables.link_counts[anchors][owner]).astype(np.float32)
+        related = relatedness(self.index, senses) * (owner[:, None] != owner)
+        votes = related @ (commonness / sizes[owner].astype(np.float32))
+        near_best = np.flatnonzero(votes >= (1 - _NEAR_BEST) * np.maximum.reduceat(votes, firsts)[owner])
+        chosen = near_best[near_best.searchsorted(firsts)]  # An anchor's senses are stored commonest first.
+        coherence = related[np.ix_(chosen, chosen)].sum(axis=1) / max(len(anchors) - 1, 1)
+        return senses[chosen], (self._link_probability(anchors) + coherence) / 2, commonness[chosen]
