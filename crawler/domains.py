@@ -82,11 +82,14 @@ class DomainList:
     def _distinct(self) -> Iterator[str]:
         seen = KeySet()
         empty = 0
+        row = None
         for row in self.rows():
             if not row.input:
                 empty += 1
             elif seen.add(row.input):
                 yield row.input
+        if row is None:
+            self.notes.append("The list is empty.")
         if empty:
             self.notes.append(f"Passed over {empty:,} row(s) with an empty domain cell.")
 

@@ -39,6 +39,7 @@ class Table:
     name: str
     sample: list[Cells]
     rest: Iterator[Cells]
+    short_name: str = ""
 
 
 def open_tables(source: str | Path, closing: ExitStack) -> list[Table]:
@@ -71,12 +72,12 @@ def _tables(name: str, raw: Any, closing: ExitStack, depth: int) -> Iterator[Tab
         )
     else:
         encoding = read_bom(head)[0] or guess_encoding(head)
-        if "\0" not in head.decode(encoding or "utf-8", "replace"):
+        if head.decode(encoding or "utf-8", "replace").count("\0") <= 1 + len(head) // 1000:  # Text has a stray few.
             yield _text(name, io.TextIOWrapper(stream, encoding, "replace"), head.count(b"\n"))
         elif isinstance(raw, ZipExtFile):
             yield Table(name, [], iter(()))  # A picture beside the list, perhaps.
         else:
-            raise SitetagsError(f"{name} is not a list that can be read; {_SAVE_AS}.")
+            raise SitetagsError(f"{name} is binary, or in a format that can't be read; {_SAVE_AS}.")
 
 
 def _spool(stream: IO[bytes], closing: ExitStack) -> IO[bytes]:
@@ -108,7 +109,7 @@ def _sheets(name: str, stream: IO[bytes], closing: ExitStack) -> Iterator[Table]
         sheet.reset_dimensions()  # Some programs state too few rows.
         title = f"sheet {sheet.title!r} of {name}"
         rows = _guarded(title, ([_shown(value) for value in row] for row in sheet.iter_rows(values_only=True)))
-        yield Table(title, list(islice(rows, SAMPLE_ROWS)), rows)
+        yield Table(title, list(islice(rows, SAMPLE_ROWS)), rows, sheet.title)
 
 
 def _shown(value: object) -> str:
@@ -141,18 +142,18 @@ def _text(name: str, text: IO[str], lines_at_hand: int) -> Table:
 
 def _find_delimiter(lines: list[str]) -> str:
     """The delimiter that sets the most domains apart, if most rows have it; otherwise a line is one cell."""
-    scores = {}
-    for delimiter in ("", *_DELIMITERS):
+    scores: dict[str, tuple[int, bool, int]] = {}
+    for delimiter in ("", *(each for each in _DELIMITERS if any(each in line for line in lines))):
         rows = [row for row in _split(lines, delimiter) if "".join(row).strip()]
         rows = [row for row in rows if not row[0].startswith("#")] or rows
-        named = [row for row in rows if any(map(names_site, row))]
-        headed = delimiter != " " and any(len(row) > 1 and any(map(names_domains, row)) for row in rows[:1])
-        judged = named or rows * (delimiter != " " and len(rows) > 1)
-        split = sum(len(row) > 1 for row in judged)
-        if delimiter == " " and (len(named) < 2 or len(named) <= 2 * max(scores.values())[0]):
-            continue
-        if not delimiter or headed or 2 * split > len(judged):
-            scores[delimiter] = len(named), headed, split
+        with_sites = [number for number, row in enumerate(rows) if any(map(names_site, row))]
+        if delimiter == " " and len(with_sites) < max(2, 2 * max(scores.values())[0]):
+            continue  # Spaces also stand inside cells, so they are a last resort.
+        headed = bool(rows) and len(rows[0]) > 1 and any(map(names_domains, rows[0]))
+        body = rows[with_sites[0] :] if with_sites else rows if len(rows) > 1 else []
+        split = sum(len(row) > 1 for row in body)
+        if not delimiter or headed or 2 * split > len(body):
+            scores[delimiter] = len(with_sites), headed, split
     return max(scores, key=scores.__getitem__)
 
 

@@ -74,7 +74,8 @@ class Columns:
         cells = [""] * len(self._places)
         for place, cell in zip(self._orders[row.table], row.cells, strict=False):
             cells[place] = cell
-        return [self._tables[row.table][0].name, *cells]
+        table = self._tables[row.table][0]
+        return [table.short_name or table.name, *cells]
 
 
 class ListFields:
