@@ -1,0 +1,89 @@
+"""Site vectors and categories for records that are already written."""
+
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice, tee
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from extraction.arrays import Floats
+from extraction.encoder import choose_device, load_encoder
+from extraction.encoder.embedder import Embedder
+from extraction.encoder.model import Encoder, Model
+from extraction.engine import default_workers
+from extraction.options import DEFAULT_MODEL
+from extraction.record import Record
+from extraction.sites.categories import Categories
+from extraction.sites.labels import read_labels
+from extraction.sites.vectors import WIDTH, site_vectors, sketch
+
+_BATCH_RECORDS = 128
+_MAX_THREADS = 8  # The model runs outside Python's lock, but what surrounds it doesn't.
+
+
+class SiteEmbedder:
+    """Loads the model when it is first needed, and runs it on several threads."""
+
+    def __init__(self, device: str = "auto") -> None:
+        self._device = device
+        self._loaded: tuple[Model, Encoder] | None = None
+        self._loading, self._own = threading.Lock(), threading.local()
+
+    def embedder(self) -> Embedder:
+        """This thread's, since each keeps its own phrases."""
+        with self._loading:
+            if not self._loaded:
+                model = Model.fetch(DEFAULT_MODEL)
+                self._loaded = model, load_encoder(model, choose_device(self._device))
+        if not hasattr(self._own, "embedder"):
+            self._own.embedder = Embedder(*self._loaded)
+        embedder: Embedder = self._own.embedder
+        return embedder
+
+    def vectors(self, records: Iterable[Record | Floats]) -> Iterator[Floats | None]:
+        """In order. A vector that is known already, alone or in its record, is passed on."""
+        threads = min(default_workers(), _MAX_THREADS)
+        waiting: deque[Future[list[Floats | None]]] = deque()
+        source = iter(records)
+        pool = ThreadPoolExecutor(threads)
+        try:
+            while batch := list(islice(source, _BATCH_RECORDS)):
+                waiting.append(pool.submit(self._embed, batch))
+                if len(waiting) > threads:
+                    yield from waiting.popleft().result()
+            for future in waiting:
+                yield from future.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _embed(self, batch: list[Record | Floats]) -> list[Floats | None]:
+        known = [_stored(item) if isinstance(item, Record) else item for item in batch]
+        pairs = zip(batch, known, strict=True)
+        sketches = [sketch(item) if isinstance(item, Record) and vector is None else None for item, vector in pairs]
+        if not any(sketches):
+            return known
+        made = site_vectors(self.embedder(), sketches)
+        return [old if new is None else new for old, new in zip(known, made, strict=True)]
+
+
+def _stored(record: Record) -> Floats | None:
+    return np.array(record.vector, np.float32) if record.vector and len(record.vector) == WIDTH else None
+
+
+class Categoriser:
+    """Reads the labels and loads the model at once, so that a fault is told before any work."""
+
+    def __init__(self, path: Path) -> None:
+        self.labels = read_labels(path)
+        self._sites = SiteEmbedder()
+        self._categories = Categories(self.labels, self._sites.embedder())
+
+    def __call__(self, records: Iterable[Record]) -> Iterator[Record]:
+        """The records in order, with these categories in the place of any that they had."""
+        ours, theirs = tee(records)
+        for record, vector in zip(ours, self._sites.vectors(theirs), strict=True):
+            yield replace(record, categories=self._categories.best(vector))
