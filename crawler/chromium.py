@@ -50,6 +50,7 @@ class Chromium(ScrapyPlaywrightDownloadHandler):
         self._closing: asyncio.Task[None] | None = None
         self.abort_request = self._refuses
         self.process_request_headers = None
+        self.config.max_pages_per_context = self._pages_left
         self.config.target_closed_max_retries = 0
         self.config.restart_disconnected_browser = False
         self.config.navigation_timeout_ms = 0  # The site's clock is the only limit.

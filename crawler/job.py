@@ -11,14 +11,16 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 from crawler.domains import DomainList, ListOptions
 from crawler.options import CrawlOptions
 from crawler.progress import Progress, summary
+from extraction.engine import Engine, default_workers
 from extraction.options import TagOptions
 from extraction.record import Document, Record
+from pipelines.following import ExportOptions, Follower, Outcome
 from pipelines.store import Store, StoreOptions
 
 _READ_AHEAD = 256
 _INPUTS_BETWEEN_BREATHS = 200
 
-OPTION_GROUPS = (ListOptions, StoreOptions, CrawlOptions, TagOptions)
+OPTION_GROUPS = (ListOptions, StoreOptions, CrawlOptions, TagOptions, ExportOptions)
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Plan:
     store: StoreOptions
     crawl: CrawlOptions
     tag: TagOptions
+    export: ExportOptions
 
     @classmethod
     def from_values(cls, domains: str, values: Mapping[str, Any]) -> Self:
@@ -56,11 +59,15 @@ class Job(Generic[EngineT]):
         self._handed_out = 0
         self._finished = False
         self._store_lock = threading.Lock()
+        self._exported: Outcome | None = None
         with ExitStack() as closing, ExitStack() as unread:
             self._list = unread.enter_context(DomainList(plan.domains, plan.listing))
             self.engine = closing.enter_context(start(plan))
             self._store = Store(plan.store, self.engine.fingerprint)
             closing.callback(self._close_store)
+            self._follower = Follower(plan.export, self._store.path) if plan.export.elasticsearch else None
+            if self._follower:
+                self._follower.start()
             self._progress = closing.enter_context(Progress(beside_records=self._store.path is None))
             self._closing = closing.pop_all()
             unread.pop_all()  # The thread that reads the list closes it.
@@ -100,16 +107,20 @@ class Job(Generic[EngineT]):
         """End a run that reached the end of its list, and say whether any export is complete."""
         self._finished = True
         self._close_store()
-        return True
+        self._exported = self._follower.finish() if self._follower else None
+        return self._exported.complete if self._exported else True
 
     def summary(self) -> list[str]:
         notes = [*self._list.notes, *self._store.notes, *sorted(self.notes)]
+        notes += [self._exported.summary] if self._exported else []
         return summary(self._store.tally, self._store.path, self._progress.seconds) + notes
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._follower and not self._exported:
+            self._exported = self._follower.stop()
         self._closing.close()
 
     def _close_store(self) -> None:
@@ -131,7 +142,5 @@ class Job(Generic[EngineT]):
         self._progress.total = self._progress.skipped + self._handed_out
 
 
-def start_engine(plan: Plan) -> Any:
-    from extraction.engine import Engine, default_workers
-
+def start_engine(plan: Plan) -> Engine:
     return Engine(plan.tag if plan.tag.workers is not None else replace(plan.tag, workers=default_workers()))

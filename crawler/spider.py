@@ -68,22 +68,25 @@ class HomepagesSpider(scrapy.Spider):
         self._reports = job is None  # Under Scrapy's own command, nobody else will.
         self._browser: Browser | None = None
         self._stopping: asyncio.Task[None] | None = None
+        self._visiting: asyncio.Task[None] | None = None
         if job:
             self.job = job
 
     async def start(self) -> AsyncIterator[Homepage]:
         self.crawler.signals.connect(self._item_failed, signals.item_error)
         found: asyncio.Queue[Homepage | None] = asyncio.Queue()
-        visiting = asyncio.create_task(self._visit_all(found))
+        self._visiting = asyncio.create_task(self._visit_all(found))
         try:
             while item := await found.get():
                 yield item
                 del item
         finally:
-            visiting.cancel()
+            self._visiting.cancel()
 
     async def closed(self, reason: str) -> None:
         self.is_complete = reason == "finished" and not self.error
+        if self._visiting:
+            self._visiting.cancel()
         if self._browser:
             await self._browser.close()
         if self._reports:

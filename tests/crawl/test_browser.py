@@ -1,0 +1,218 @@
+import os
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from loopback import Site, Web, redirect, reply
+from tests.crawl.helpers import (
+    body,
+    by_input,
+    crawl,
+    descendants,
+    is_gone,
+    lines_in,
+    needs_browser,
+    page,
+    paths,
+    phrases,
+    shell,
+    slow,
+    start_crawl,
+    wait_until,
+)
+
+PRIVATE = "127.0.0.3"
+PRYING = """
+    const tries = ["http://private.test/a", "https://private.test/b", "http://127.0.0.3:HTTP/c", "/bounce"].map(
+        url => fetch(url, {mode: "no-cors"}));
+    tries.push(new Promise(done => new WebSocket("ws://127.0.0.3:HTTP/d").onerror = done));
+    document.body.append(Object.assign(document.createElement("iframe"), {src: "http://private.test/e"}));
+    window.open("http://private.test/f");
+    const peer = new RTCPeerConnection({iceServers: [{urls: "stun:127.0.0.3:UDP"}]});
+    peer.createDataChannel("");
+    tries.push(peer.setLocalDescription());
+    Promise.allSettled(tries).then(show);
+"""
+HEAVY = """<style>@font-face {font-family: f; src: url(/font.woff2)} body {font-family: f}</style>
+    <img src=/photo.png><video src=/film.mp4 autoplay></video>"""
+
+
+def goes_to(url):
+    return f"<script>location.replace('{url}')</script>"
+
+
+SITES = {
+    "app.test": {"/": shell("") + HEAVY + "<script src=https://cdn.test/app.js></script>"},
+    "late.test": shell("root.textContent = 'Loading'; setTimeout(show, 1200)"),
+    "api.test": {
+        "/": shell("fetch('/text', {method: 'POST', body: 'x'}).then(r => r.text()).then(t => root.innerHTML = t)"),
+        "/text": slow(1, body()),
+    },
+    "polls.test": {"/": shell("fetch('/forever'); show()"), "/forever": slow(300)},
+    "component.test": shell(
+        "show(); const html = root.innerHTML; root.innerHTML = ''; root.attachShadow({mode: 'open'}).innerHTML = html"
+    ),
+    "expired.test": Site(shell(), certificate="expired"),
+    "http-app.test": Site(None, shell()),
+    "script.test": goes_to("https://static.test/"),
+    "static.test": page(),
+}
+FAILING = {
+    "spins.test": (shell("setTimeout(() => { for (;;); }, 50)"), "timeout"),
+    "blank.test": (shell(";"), "no_text"),
+    "to-private.test": (goes_to("http://private.test/"), "address_refused"),
+    "via-redirect.test": ({"/": goes_to("/out"), "/out": redirect("http://private.test/")}, "address_refused"),
+    "to-denied.test": (goes_to("https://denied.test/"), "robots_denied"),
+    "to-dead.test": (goes_to("https://dead.test/"), "dns_error"),
+    "to-pdf.test": ({"/": goes_to("/a.pdf"), "/a.pdf": reply(b"%PDF", content_type="application/pdf")}, "not_html"),
+    "loop.test": ("<script>location.href = '/?' + Math.random()</script>", "redirect_error"),
+}
+
+
+@pytest.fixture(scope="module")
+def udp():
+    with socket.socket(type=socket.SOCK_DGRAM) as listener:
+        listener.bind((PRIVATE, 0))
+        listener.setblocking(False)
+        yield listener
+
+
+@pytest.fixture(scope="module")
+def web(udp):
+    with Web(["127.0.0.1", PRIVATE]) as web:
+        web.allowed.remove(PRIVATE)
+        for name, site in (SITES | {name: site for name, (site, _) in FAILING.items()}).items():
+            web.add(name, site)
+        prying = PRYING.replace("HTTP", str(web.http_port)).replace("UDP", str(udp.getsockname()[1]))
+        web.add("prying.test", Site(None, {"/": shell(prying), "/bounce": redirect("http://private.test/g")}))
+        web.add("private.test", Site({"*": page()}, address=PRIVATE))
+        web.add("cdn.test", {"/app.js": reply("show()", content_type="text/javascript")})
+        web.add("denied.test", {"/robots.txt": "User-agent: *\nDisallow: /", "/": page()})
+        yield web
+
+
+@pytest.fixture(scope="module")
+def records(web):
+    return crawl(web, [*FAILING, *SITES, "prying.test"], "--timeout", 15).records
+
+
+@needs_browser
+class TestOneCrawl:
+    @pytest.mark.parametrize("name", [*SITES, "prying.test"])
+    def test_only_pages_that_need_it_are_rendered(self, records, name):
+        record = records[name]
+        assert (record["status"], record["rendered"]) == ("ok", name != "static.test"), record["detail"]
+        assert "wrought iron gates" in phrases(record)
+
+    @pytest.mark.parametrize("name", FAILING)
+    def test_a_failure_has_its_own_status(self, records, name):
+        assert records[name]["status"] == FAILING[name][1], records[name]["detail"]
+
+    def test_the_record_tells_of_the_page_that_the_browser_ended_on(self, records):
+        assert (records["script.test"]["url"], records["script.test"]["offsite"]) == ("https://static.test/", True)
+        assert [records[f"{name}.test"]["tls"] for name in ("app", "expired", "http-app")] == [
+            "valid",
+            "invalid",
+            "none",
+        ]
+
+    def test_images_media_and_fonts_are_skipped(self, records, web):
+        assert not {"/photo.png", "/film.mp4", "/font.woff2"} & set(paths(web, "app.test"))
+
+    def test_nothing_that_a_page_loads_reaches_a_refused_address(self, records, web, udp):
+        assert "/bounce" in paths(web, "prying.test")
+        assert paths(web, "private.test") == paths(web, PRIVATE) == []
+        with pytest.raises(BlockingIOError):
+            udp.recv(100)
+
+    def test_a_script_leads_to_no_page_that_robots_txt_forbids(self, records, web):
+        assert paths(web, "denied.test") == ["/robots.txt"]
+
+    def test_the_browser_is_honest_and_makes_no_calls_of_its_own(self, records, web):
+        assert {hit.user_agent for hit in web.hits} == {"sitetags (keyphrase crawler)"}
+        assert [name for name in web.dns.asked if not name.endswith(".test")] == []
+
+
+@needs_browser
+def test_always_renders_a_page_that_has_text_already(web):
+    web.add("swaps.test", page("garden sheds") + f"<script>document.body.innerHTML = `{body()}`</script>")
+    record = crawl(web, ["swaps.test"], "--browser", "always").records["swaps.test"]
+    assert record["rendered"] and "wrought iron gates" in phrases(record)
+
+
+def test_with_no_browser_the_crawl_goes_on_and_says_once_how_to_get_one(web, tmp_path):
+    done = crawl(
+        web, ["late.test", "script.test", "static.test"], env={"PATH": tmp_path, "PLAYWRIGHT_BROWSERS_PATH": tmp_path}
+    )
+    assert [done.records[name]["status"] for name in sorted(done.records)] == ["needs_browser"] * 2 + ["ok"]
+    assert done.stderr.count("No browser was found") == done.stderr.count("playwright install chromium") == 1
+
+
+def start_on_a_held_page(web, tmp_path, name):
+    """A crawl whose first page is open in the browser, waiting for a reply that comes only when it is asked again."""
+
+    async def wait(request):
+        return await slow(300 if paths(web, name).count("/wait") == 1 else 0)(request)
+
+    web.add(name, {"/": shell("fetch('/wait').then(show)"), "/wait": wait})
+    (tmp_path / "list").write_text(f"{name}\nlate.test\n")
+    process = start_crawl(web, tmp_path / "list", "-o", tmp_path / "out", "--concurrency", 1, "--timeout", 60)
+    wait_until(lambda: "/wait" in paths(web, name))
+    return process
+
+
+@needs_browser
+@pytest.mark.parametrize("victim", ["--remote-debugging-pipe", "run-driver"])
+def test_a_killed_browser_or_driver_costs_no_page(web, tmp_path, victim):
+    process = start_on_a_held_page(web, tmp_path, f"{victim.strip('-')}.test")
+    started = descendants(process.pid)
+    descendants(process.pid, victim)[0].kill()
+    assert process.wait(100) == 0
+    assert [record["status"] for record in by_input(tmp_path / "out").values()] == ["ok", "ok"]
+    wait_until(lambda: all(map(is_gone, started)))
+
+
+@needs_browser
+def test_a_crashed_page_costs_that_page_alone(web, tmp_path):
+    process = start_on_a_held_page(web, tmp_path, "crashes.test")
+    for renderer in descendants(process.pid, "--type=renderer"):
+        with suppress(psutil.NoSuchProcess):
+            renderer.kill()
+    assert process.wait(100) == 0
+    assert [record["status"] for record in by_input(tmp_path / "out").values()] == ["failed", "ok"]
+
+
+@needs_browser
+@pytest.mark.parametrize("stop", ["kill", "terminate"])
+def test_no_browser_is_left_behind(web, tmp_path, stop):
+    process = start_on_a_held_page(web, tmp_path, f"{stop}.test")
+    started = descendants(process.pid)
+    getattr(process, stop)()
+    process.wait(30)
+    wait_until(lambda: all(map(is_gone, started)))
+    assert lines_in(tmp_path / "out") == 0
+
+
+@needs_browser
+def test_browsers_are_recycled(web, tmp_path):
+    browsers = []
+
+    async def note_the_browser(request):
+        browsers.append(
+            [p.pid for p in descendants(os.getpid(), "--remote-debugging-pipe") if "--type=" not in str(p.cmdline())]
+        )
+        return await reply("")(request)
+
+    for n in range(3):
+        web.add(f"worn{n}.test", {"/": shell("fetch('/note').then(show)"), "/note": note_the_browser})
+    (tmp_path / "list").write_text("worn0.test\nworn1.test\nworn2.test\n")
+    settings = web.settings | {"method": "fast", "workers": 0, "concurrency": 1, "browser_pages": 2}
+    flags = [f"--set=SITETAGS_{name.upper()}={value}" for name, value in settings.items()]
+    command = [sys.executable, "-m", "scrapy", "crawl", "homepages", "-a", f"domains={tmp_path / 'list'}", *flags]
+    done = subprocess.run(command, env=web.env, capture_output=True, text=True, timeout=120, check=True)
+    assert [record["status"] for record in by_input(done.stdout).values()] == ["ok"] * 3
+    assert len(browsers[2]) == 1 and browsers[0] == browsers[1] != browsers[2]
