@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from extraction.arrays import Hashes, Ints, Mask, find
 from extraction.languages import Language
@@ -99,12 +100,28 @@ def gather(text: Text, accepted: Mask, refused: Hashes | None = None) -> Candida
     )
 
 
+def strict_classes(text: Text) -> NDArray[np.uint8]:
+    """One grammar letter a token: N, A, a linking word's letter, or x."""
+    words = text.has(Trait.LETTERS) & ~text.has(Trait.STOP)
+    noun, adjective = text.chances[:, NOUN], text.chances[:, ADJ]
+    nominal = words & (noun + adjective > 0.2)
+    nouns = nominal & (noun >= adjective)
+    follows_noun = np.roll(nouns, 1)
+    classes = np.full(len(words), ord("x"), np.uint8)
+    # A participle that opens a group is an adjective, as in "embedded Linux".
+    classes[nominal | (words & text.has(Trait.PARTICIPLE) & ~text.has(Trait.GERUND) & ~follows_noun)] = ord("A")
+    classes[nouns] = ord("N")
+    if text.language.spaced:  # "vitamin C" is a phrase, and a lone "x" is not.
+        classes[text.has(Trait.ONE_LETTER) & ~follows_noun] = ord("x")
+    return np.where(text.link_classes, text.link_classes, classes).astype(np.uint8)
+
+
 def noun_groups(text: Text) -> Candidates:
     """The papers' candidates: the longest runs of adjectives and then nouns."""
     accepted = np.zeros((_MAX_RUN, len(text.tokens)), bool)
     # Splitting first keeps the pattern's backtracking short, however long a run is.
     start = 0
-    for run in text.strict_classes().tobytes().decode().split("x"):
+    for run in strict_classes(text).tobytes().decode().split("x"):
         for group in text.language.noun_group.finditer(run[:100]) if run else ():
             if len(group[0]) <= _MAX_RUN:
                 accepted[len(group[0]) - 1, start + group.start()] = True

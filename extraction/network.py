@@ -20,13 +20,20 @@ def sift(weights: Weights, features: Any) -> Any:
     return _layer(weights, "sift_out", _layer(weights, "sift_in", features).clip(min=0))[..., 0]
 
 
-def compare(weights: Weights, features: Any, relations: Any, drop: Callable[[Any], Any] = lambda x: x) -> Any:
+def compare(
+    weights: Weights, features: Any, relations: Any, meaning: Any = 0, drop: Callable[[Any], Any] = lambda x: x
+) -> Any:
     """Logits for a shortlist, in which each phrase sees its rivals, weighted by how good they look.
 
     There are two for each phrase: that a model labeller would choose it, and that the site's authors would.
     """
-    own = drop(_layer(weights, "own", features).clip(min=0))
+    own = drop((_layer(weights, "own", features) + meaning).clip(min=0))
     voices = _layer(weights, "voice", own) * sigmoid(_layer(weights, "volume", own))
     heard = (relations @ voices[..., None, :, :] @ weights["heard"]).sum(-3)
     mixed = drop((_layer(weights, "mix", own) + heard).clip(min=0))
     return _layer(weights, "out", mixed) + own @ weights["direct"]
+
+
+def interpret(weights: Weights, vectors: Any, similarity: Any) -> Any:
+    """The `meaning` that `compare` adds to the features: from each phrase's vector, and its cosine with the page's."""
+    return vectors @ weights["vector"] + similarity[..., None] * weights["similarity"]

@@ -55,6 +55,11 @@ def path(value: Any) -> Path:
     return Path(value).expanduser()
 
 
+def pruning_steps(value: Any) -> tuple[int, ...]:
+    steps = value if isinstance(value, tuple | list) else str(value).replace(",", " ").split()
+    return tuple(sorted({int(one_of("1", "2", "3")(str(step))) for step in steps}))
+
+
 def flag_name(name: str) -> str:
     return "--" + name.replace("_", "-")
 
@@ -105,6 +110,7 @@ class TagOptions(Options):
     workers: int | None = option(None, number(int, 0, 256), "N", "tagging processes; 0 tags in a thread")
     pos: str = option("builtin", one_of("builtin", "stanza"), "builtin|stanza", "the part-of-speech tagger")
     concepts: Path | None = option(None, path, "INDEX", "link keyphrases to Wikipedia with this concept index")
+    prune: tuple[int, ...] = option((), pruning_steps, "1,2,3", "the pruning steps that wikirank takes")
     categories: Path | None = option(None, path, "FILE", "your own labels; each record gains the best three")
     vectors: bool = option(False, switch, None, "put the site's vector in each record")
     explain: bool = option(False, switch, None, "show each keyphrase's score parts and place on the page")

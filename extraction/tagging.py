@@ -21,6 +21,7 @@ from extraction.selection import Selector
 from extraction.text import Reader
 
 if TYPE_CHECKING:
+    from extraction.concepts.linker import Linker
     from extraction.encoder.embedder import Embedder
 
 logger = logging.getLogger("sitetags")
@@ -39,6 +40,7 @@ class Tagging:
         self._selector = Selector(options, excluded)
         self._reader = self._load_reader()
         self._method = method or self._load_method()
+        self._name_concepts = self._linker.name_concepts if options.concepts else None
         self.fingerprint = _fingerprint(options, [*self._digests, *excluded])
 
     @cached_property
@@ -49,6 +51,14 @@ class Tagging:
         model = Model.fetch(self._options.model)
         self._digests.append(model.digest())
         return Embedder(model, self._load_encoder(model))
+
+    @cached_property
+    def _linker(self) -> "Linker":
+        from extraction.concepts.linker import load_linker
+
+        linker = load_linker(self._options.concepts)
+        self._digests.append(linker.index.header.digest)
+        return linker
 
     def _load_reader(self) -> Reader:
         if self._options.pos == "builtin":
@@ -65,6 +75,10 @@ class Tagging:
             raise SitetagsError(f"--method {options.method} can't use another --model; --method webembedrank can.")
         if options.method in ("fast", "transformer"):
             return Fast()
+        if options.method == "wikirank":
+            from extraction.methods.wikirank import WikiRank
+
+            return WikiRank(self._linker, options.prune)
         from extraction.methods.webembedrank import WebEmbedRank
 
         return WebEmbedRank(self.embedder)
@@ -86,7 +100,10 @@ class Tagging:
         if pages:
             texts = self._reader.read_many(pages, [record.language or "en" for record in records])
             for record, ranking in zip(records, self._method.rank(texts), strict=True):
-                record.keyphrases = [keyphrase for _, keyphrase in self._selector.select(ranking)]
+                chosen = self._selector.select(ranking)
+                if self._name_concepts:
+                    self._name_concepts(ranking.candidates, chosen)
+                record.keyphrases = [keyphrase for _, keyphrase in chosen]
         return [record for record, _ in admitted]
 
 

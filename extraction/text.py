@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from extraction.arrays import Floats, Hashes, Ints, Mask
 from extraction.hosts import site_name
@@ -13,7 +12,7 @@ from extraction.page import Page
 from extraction.pos import TAGS
 from extraction.tokens import BREAK, Trait, Words, join, split
 
-NOUN, ADJ, VERB, ADV, NUM = map(TAGS.index, ("NOUN", "ADJ", "VERB", "ADV", "NUM"))
+NOUN, ADJ, VERB, ADV = map(TAGS.index, ("NOUN", "ADJ", "VERB", "ADV"))
 
 
 @dataclass(slots=True)
@@ -48,14 +47,6 @@ class Text:
     def content_words(self) -> list[str]:
         kept = self.has(Trait.LETTERS | Trait.DIGITS) & ~self.has(Trait.STOP)
         return [self.tokens[index] for index in np.flatnonzero(kept).tolist()]
-
-    def strict_classes(self) -> NDArray[np.uint8]:
-        """One grammar letter a token, from its likeliest tag alone: N, A, a linking word's letter, or x."""
-        tags, words = self.chances.argmax(axis=1), self.has(Trait.LETTERS) & ~self.has(Trait.STOP)
-        classes = np.full(len(tags), ord("x"), np.uint8)
-        classes[words & (tags == NOUN)] = ord("N")
-        classes[words & (tags == ADJ)] = ord("A")
-        return np.where(self.link_classes, self.link_classes, classes).astype(np.uint8)
 
 
 class Reader:

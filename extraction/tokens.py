@@ -38,6 +38,7 @@ class Trait(IntFlag):
     FILLER = 256
     PARTICIPLE = 512
     ONE_LETTER = 1024
+    GERUND = 2048
 
 
 _LETTERS, _DIGITS, _CAPITAL, _ALL_CAPITALS, _STOP, _POSSESSIVE, _PLURAL, _HYPHEN, _FILLER, _PARTICIPLE, _ONE = map(
@@ -123,4 +124,5 @@ class Words:
         if lowered in self.language.stop_words and word != "IT":
             traits |= _STOP
         traits |= _PARTICIPLE * lowered.endswith(self.language.participles) | _ONE * (len(word) == 1)
+        traits |= (_PARTICIPLE | _GERUND) * lowered.endswith(self.language.gerunds)
         return traits | _PLURAL * lowered.endswith("s") | _FILLER * (lowered in self.language.filler)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from extraction.candidates import noun_groups
+from extraction.candidates import noun_groups, strict_classes
 from extraction.encoder.embedder import Embedder
 from extraction.selection import Ranking
 from extraction.similarity import similarities
@@ -22,6 +22,6 @@ class EmbedRank:
         rows = np.arange(len(candidates))
         if not len(rows):
             return Ranking(candidates, rows, np.zeros(0, np.float32))
-        words = [text.tokens[place] for place in np.flatnonzero(np.isin(text.strict_classes(), list(b"NA")))]
+        words = [text.tokens[place] for place in np.flatnonzero(np.isin(strict_classes(text), list(b"NA")))]
         vectors = self._embedder.embed_phrases(list(map(candidates.first_spelling, rows.tolist())))
         return Ranking(candidates, rows, similarities(vectors, self._embedder.embed([" ".join(words)])[0]), {}, vectors)

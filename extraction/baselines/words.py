@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from extraction.baselines.graph import Values, link_nearby, pagerank
-from extraction.candidates import Candidates
+from extraction.candidates import Candidates, strict_classes
 from extraction.errors import SitetagsError
 from extraction.text import Text
 
@@ -16,7 +16,7 @@ _TOPICS = 50
 
 class _WordGraph:
     def __init__(self, text: Text, window: int) -> None:
-        self.places = np.flatnonzero(np.isin(text.strict_classes(), list(b"NA")))
+        self.places = np.flatnonzero(np.isin(strict_classes(text), list(b"NA")))
         self.stems, self.nodes = np.unique(text.stems[self.places], return_inverse=True)
         self.edges = link_nearby(self.nodes, self.places, window)
 

@@ -26,6 +26,7 @@ class Language:
     spaced: bool
     elisions: str
     participles: tuple[str, ...]
+    gerunds: tuple[str, ...]
     phrase: re.Pattern[str]
     noun_group: re.Pattern[str]
     classes: dict[str, str]
@@ -51,6 +52,7 @@ def language(code: str) -> Language:
         spaced=grammar["spaced"],
         elisions=grammar["elisions"],
         participles=tuple(grammar["participles"].split()),
+        gerunds=tuple(grammar["gerunds"].split()),
         phrase=re.compile(grammar["phrase"]),
         noun_group=re.compile(grammar["noun_group"]),
         classes={word: letter for letter, words in grammar["classes"].items() for word in words.split()},
@@ -69,13 +71,14 @@ def _stop_words(code: str) -> set[str]:
 
 
 def detect_language(page: Page) -> str | None:
-    """The ISO 639-1 code of the page's text. The `lang` attribute decides only where the text can't."""
+    """The ISO 639-1 code of the page's text. The `lang` attribute only tips the balance where there is little."""
     sample = " ".join(text for text, zones in zip(page.fragments, page.zones, strict=True) if not zones & _ASIDES)
     sample = (sample or " ".join(page.fragments))[:_SAMPLE_CHARACTERS]
     if not sample.isprintable():
         sample = _NOT_LETTERS.sub(" ", sample)
-    reliable, _, guesses = pycld2.detect(sample, isPlainText=True)
-    for tag in (guesses[0][1] if reliable else "", page.declared_language, guesses[0][1]):
+    hint = page.declared_language[:2] if re.match("[A-Za-z]{2}", page.declared_language) else "en"
+    _, _, guesses = pycld2.detect(sample, isPlainText=True, bestEffort=True, hintLanguageHTTPHeaders=hint)
+    for tag in (guesses[0][1], page.declared_language):
         code = re.split("[-_]", tag.strip().lower())[0]
         if re.fullmatch("[a-z]{2}", code) and code not in ("un", "xx"):
             return _ISO_CODES.get(code, code)

@@ -1,0 +1,87 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from extraction.hosts import registrable_domain, site_name
+from extraction.markup import html_page
+from extraction.page import MAX_WORDS, text_page, zone_names
+
+
+@pytest.mark.parametrize(
+    ("html", "fragments"),
+    [
+        ("<div><b>J</b>oe's <b>R</b>estaurant</div>", ["Joe's Restaurant"]),
+        ("<a>Gates</a><a>Rails</a> <a>Stairs</a>", ["Gates", "Rails", "Stairs"]),
+        ("<p>See <a>gates</a> <a>rails</a></p>", ["See gates", "rails"]),
+        ("<p>We sell <a>iron</a> gates</p>", ["We sell iron gates"]),
+        ("<div>Gates</div><div>Rails</div><table><tr><td>a<td>b</table>", ["Gates", "Rails", "a", "b"]),
+        ("<span>Home</span><span>About</span>", ["Home", "About"]),
+        ("Word<span>Press</span>", ["WordPress"]),
+        ("<p>Gates<br>Rails</p><h1>Iron<br>gates</h1>", ["Gates", "Rails", "Iron gates"]),
+        ("<p>Iron<!-- note --> gates<script>x()</script></p><style>p{}</style>", ["Iron gates"]),
+        ("<p hidden>a</p><p style='display: none'>b</p><i class='x sr-only'>c</i><template>d</template>e", ["e"]),
+        ("<body style='display:none'><p>Shown by a script</p>", ["Shown by a script"]),
+        ("<svg><title>Icon</title></svg><select><option>Peru</select>Gates", ["Gates"]),
+        ("<p>Kranken&shy;haus\x1b</p>", ["Krankenhaus"]),
+        ("<p>Before</p></body></html><p>After</p>", ["Before", "After"]),
+        ("", []),
+    ],
+)
+def test_visible_text(html, fragments):
+    assert html_page(html).fragments == fragments
+
+
+def test_zones():
+    page = html_page(
+        "<title>A &amp;amp; B</title><meta name=Description content=' D '><nav><a>M</a></nav><h2>H</h2><p>P</p>"
+        "<div class=site-footer>F</div>"
+    )
+    assert dict(zip(page.fragments, map(zone_names, page.zones), strict=True)) == {
+        "A & B": ["title"],
+        "D": ["description"],
+        "M": ["link", "menu"],
+        "H": ["heading"],
+        "P": ["body"],
+        "F": ["footer"],
+    }
+
+
+def test_only_the_first_words_are_read_but_all_are_counted():
+    page = html_page("<p>one two three</p>" * 10_000)
+    assert (page.words, sum(len(fragment.split()) for fragment in page.fragments)) == (30_000, MAX_WORDS)
+
+
+def test_plain_text_is_unwrapped_but_lists_stay_apart():
+    text = "Gates\nRailings\n\nWe make wrought\niron gates."
+    assert text_page(text, "Forge").fragments == ["Forge", "Gates", "Railings", "We make wrought iron gates."]
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["p", "div", "li", "a", "h2", "td"]), st.from_regex("[a-z]{1,8}", fullmatch=True))
+    )
+)
+def test_blocks_and_links_neither_lose_nor_join_words(parts):
+    page = html_page("".join(f"<{tag}>{word}</{tag}>" for tag, word in parts))
+    assert page.fragments == [word for _, word in parts]
+
+
+@pytest.mark.parametrize(
+    ("url", "name"),
+    [
+        ("http://www.acme.co.uk/x", "acme"),
+        ("https://shop.acme.test", "shop.acme"),
+        ("ACME.github.io", "acme"),
+        ("http://xn--bcher-kva.de", "bücher"),
+        ("http://192.0.2.1/", ""),
+        ("http://[broken", ""),
+        (None, ""),
+    ],
+)
+def test_site_name(url, name):
+    assert site_name(url) == name
+
+
+def test_registrable_domain():
+    assert [registrable_domain(host) for host in ("a.b.co.uk", "a.b.test", "::1")] == ["b.co.uk", "b.test", "::1"]

@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from extraction.acceptable import acceptable_phrases
+from extraction.brand import Brand
+from extraction.candidates import noun_groups
+from extraction.languages import language
+from extraction.markup import html_page
+from extraction.page import text_page
+from extraction.pos import TAGS
+from extraction.selection import min_max
+from extraction.structure import hostname_spans, structural_bonus
+from extraction.text import Reader
+from extraction.tokens import Words, join, split
+
+READER = Reader()
+
+
+def read(html, url=None):
+    return READER.read(html_page(html, url))
+
+
+def spellings(candidates):
+    return [candidates.spelling(row) for row in range(len(candidates))]
+
+
+def bonuses(html, url=None):
+    candidates = noun_groups(read(html, url))
+    return dict(zip(spellings(candidates), structural_bonus(candidates, hostname_spans(candidates.text)), strict=True))
+
+
+@pytest.mark.parametrize(
+    "token",
+    ["C++", "C#", ".NET", "ASP.NET", "AT&T", "B2B", "3D", "COVID-19", "Joe's", "Joe’s", "U.S.", "हिन्दी", "Node.js"],
+)
+def test_tokens_stay_whole(token):
+    assert split(f"({token}), now", language("en"))[1::2] == ["(", token, ")", ",", "now"]
+
+
+def test_french_elisions_part():
+    assert split("l'agence d’aujourd'hui", language("fr"))[1::2] == ["l'", "agence", "d’", "aujourd'hui"]
+
+
+@pytest.mark.parametrize(
+    "variants",
+    ["gate Gates GATE gate's gate’s", "city cities", "box boxes", "movie movies", "class classes", "child children's"],
+)
+def test_variants_share_a_key(variants):
+    assert len({Words(language("en")).phrase_key(word) for word in variants.split()}) == 1
+
+
+def test_tagger_reads_context():
+    text = read("<p>They book old flights, and we read a book.</p>")
+    tags = [TAGS[tag] for tag in text.chances.argmax(axis=1)[1:-1]]
+    assert tags == ["PRON", "VERB", "ADJ", "NOUN", "PUNCT", "CCONJ", "PRON", "VERB", "DET", "NOUN", "PUNCT"]
+
+
+def test_the_papers_candidates_are_the_longest_runs_and_variants_are_one():
+    text = read("<p>We sell red garden gates.</p><p>It is a red garden gate, with a lock.</p>")
+    assert spellings(noun_groups(text)) == ["red garden gates", "lock"]
+
+
+def test_the_papers_worked_example():
+    html = "<title>The iron gates</title><meta name=description content='We make iron gates.'>"
+    assert bonuses(html) == {"iron gates": 1.75}
+
+
+def test_bonus_counts_whole_words_wherever_they_stand():
+    html = "<title>A dog daycare</title><p>It is a day for a dog at the Harrow Forge.</p><h3>The forge</h3>"
+    found = bonuses(html, "https://www.harrowforge.co.uk")
+    assert found == {"dog daycare": 1.25, "day": 0, "dog": 1.5, "Harrow Forge": 3.75, "forge": 1}
+
+
+def test_equal_similarities_scale_to_one():
+    assert min_max(np.array([0.3, 0.3], np.float32)).tolist() == [1, 1]
+
+
+def test_wide_candidates_hold_parts_and_links_but_no_junk():
+    html = """<p>Utah's best provider of heating and cooling systems sells scented candles.</p><p>Privacy Policy</p>
+        <p>Call 801 555 0100 on January 15, 2027, or ask sales@acme.test</p><p>This site uses tracking cookies.</p>"""
+    found = set(spellings(acceptable_phrases(read(html)).candidates))
+    assert found >= {"heating and cooling systems", "cooling systems", "scented candles", "candles"}
+    assert not found & {"Utah's", "best provider", "Privacy Policy", "tracking cookies", "January", "sales@acme.test"}
+    assert not any(character.isdigit() for character in "".join(found))
+
+
+def test_a_bakery_keeps_its_cookies():
+    html = "<title>Cookies by post</title><p>We bake ginger cookies.</p>"
+    assert "ginger cookies" in spellings(acceptable_phrases(read(html)).candidates)
+
+
+@pytest.mark.parametrize(
+    ("url", "phrase", "is_name"),
+    [
+        ("harrowforge.test", "Harrow Forge", True),
+        ("www.harrow-forge.co.uk", "Harrow Forge Ltd", True),
+        ("harrowforgeinc.test", "Harrow Forge", True),
+        ("mueller.test", "Smith & Sons", True),  # The copyright holder.
+        ("nwr.test", "North West Railings", True),
+        ("denverplumbing.test", "Denver", False),
+        ("denverplumbing.test", "plumbing", False),
+        ("gates.harrowforge.test", "gates", False),
+    ],
+)
+def test_brand(url, phrase, is_name):
+    assert (
+        Brand(read("<footer>© 2027 Smith &amp; Sons Ltd. All rights reserved</footer>", url)).is_name(phrase) == is_name
+    )
+
+
+@settings(derandomize=True, max_examples=80, deadline=None)
+@given(st.text(), st.sampled_from(["en", "fr", "ja", "ar"]))
+def test_any_text_splits_without_loss_into_phrases_that_stand_in_it(content, code):
+    page = text_page(content)
+    text = READER.read(page, code)
+    assert join(text.pieces).split() == " ".join(text.fragments).split()
+    for candidates in (noun_groups(text), acceptable_phrases(text).candidates):
+        assert all(any(phrase in fragment for fragment in page.fragments) for phrase in spellings(candidates))
