@@ -33,7 +33,7 @@ def acceptable_phrases(text: Text) -> Pool:
         accepted[extra, : max(len(whole_word) - extra, 0)] &= whole_word[extra:]
     accepted[0] &= ~text.has(Trait.ONE_LETTER)
     for start, length in hostname:  # "Best Buy" and "McDonald's" are whole names.
-        if length <= MAX_TOKENS and (length > 1 or not text.traits[start] & int(Trait.STOP | Trait.ONE_LETTER)):
+        if length <= MAX_TOKENS and (length > 1 or not text.traits[start] & (Trait.STOP | Trait.ONE_LETTER)):
             accepted[length - 1, start] = True
     return Pool(gather(text, accepted, boilerplate), classes, hostname)
 

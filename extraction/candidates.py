@@ -136,7 +136,7 @@ def wide_classes(text: Text) -> Ints:
     words &= classes == _OTHER
     # A number near another is part of a date, a price or a phone number.
     lone = np.convolve(text.has(Trait.DIGITS), np.ones(5, int))[2:-2] == 1
-    classes[lone & (text.traits == int(Trait.DIGITS))] = _NUMBER
+    classes[lone & (text.traits == Trait.DIGITS)] = _NUMBER
     classes[words & ((tags == VERB) | (tags == ADV))] = _CONTENT
     classes[words & text.has(Trait.PARTICIPLE)] = _PARTICIPLE
     classes[words & text.has(Trait.CAPITAL) & (classes != _PARTICIPLE)] = _CAPITALISED

@@ -85,7 +85,8 @@ class Engine:
         yield from (future.result() for future, _ in waiting)
 
     def stamp(self, record: Record) -> Record:
-        return replace(record, method=self.options.method, tagger=self.fingerprint)
+        categories = (record.categories or []) if self.options.categories else record.categories
+        return replace(record, method=self.options.method, tagger=self.fingerprint, categories=categories)
 
     def close(self) -> None:
         """Stop, dropping the documents that no worker has begun."""

@@ -23,6 +23,7 @@ from extraction.text import Reader
 if TYPE_CHECKING:
     from extraction.concepts.linker import Linker
     from extraction.encoder.embedder import Embedder
+    from extraction.sites import Placer
 
 logger = logging.getLogger("sitetags")
 
@@ -41,6 +42,7 @@ class Tagging:
         self._reader = self._load_reader()
         self._method = method or self._load_method()
         self._name_concepts = self._linker.name_concepts if options.concepts else None
+        self._placer = self._load_placer() if options.categories or options.vectors else None
         self.fingerprint = _fingerprint(options, [*self._digests, *excluded])
 
     @cached_property
@@ -59,6 +61,13 @@ class Tagging:
         linker = load_linker(self._options.concepts)
         self._digests.append(linker.index.header.digest)
         return linker
+
+    def _load_placer(self) -> "Placer":
+        from extraction.sites import Placer
+
+        placer = Placer(self._options, self._load_encoder)
+        self._digests.append(placer.digest)
+        return placer
 
     def _load_reader(self) -> Reader:
         if self._options.pos == "builtin":
@@ -104,7 +113,10 @@ class Tagging:
                 if self._name_concepts:
                     self._name_concepts(ranking.candidates, chosen)
                 record.keyphrases = [keyphrase for _, keyphrase in chosen]
-        return [record for record, _ in admitted]
+        records = [record for record, _ in admitted]
+        if self._placer:
+            self._placer.place(records)
+        return records
 
 
 def _fingerprint(options: TagOptions, contents: list[str]) -> str:

@@ -37,8 +37,8 @@ class Text:
     def language(self) -> Language:
         return self.forms.language
 
-    def has(self, traits: Trait) -> Mask:
-        return (self.traits & int(traits)).astype(bool)
+    def has(self, traits: int) -> Mask:
+        return (self.traits & traits).astype(bool)
 
     def spell(self, start: int, end: int) -> str:
         """The tokens from start up to end, as the page spells them."""
@@ -76,7 +76,7 @@ class Reader:
             chances = lexicon.tagger.chances(lexicon.vectors[rows])
         elif chances is None:
             chances = np.zeros((len(tokens), len(TAGS)), np.float32)
-            chances[:, NOUN] = traits & int(Trait.LETTERS | Trait.STOP) == int(Trait.LETTERS)
+            chances[:, NOUN] = traits & (Trait.LETTERS | Trait.STOP) == Trait.LETTERS
         distinct = distinct_fragments(page)
         fragment = np.cumsum(rows == rows[0]) - 1
         zones = np.array([*(zone for _, zone in distinct), 0])[fragment]

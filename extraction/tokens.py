@@ -1,7 +1,6 @@
 """Text to tokens, and what each distinct word is."""
 
 from collections.abc import Callable
-from enum import IntFlag
 from functools import cache
 
 import regex
@@ -26,7 +25,9 @@ _NOT_PLURALS = frozenset({"news", "series", "species", "ios", "aws", "saas", "go
 _PLAIN = str.maketrans("’‐‑", "'--")
 
 
-class Trait(IntFlag):
+class Trait:
+    """Bits, as plain numbers: an IntFlag is too slow for every word."""
+
     LETTERS = 1
     DIGITS = 2
     CAPITAL = 4
@@ -39,11 +40,6 @@ class Trait(IntFlag):
     PARTICIPLE = 512
     ONE_LETTER = 1024
     GERUND = 2048
-
-
-_LETTERS, _DIGITS, _CAPITAL, _ALL_CAPITALS, _STOP, _POSSESSIVE, _PLURAL, _HYPHEN, _FILLER, _PARTICIPLE, _ONE = map(
-    int, Trait
-)
 
 
 @cache
@@ -109,20 +105,20 @@ class Words:
 
     def traits(self, word: str, lowered: str) -> int:
         if word.isalpha():
-            traits = _LETTERS if len(word) < 50 and (word.isascii() or not _NO_TAG.search(word)) else 0
+            traits = Trait.LETTERS if len(word) < 50 and (word.isascii() or not _NO_TAG.search(word)) else 0
         elif _NO_TAG.search(word):
             return 0
         else:
             traits = (
-                _LETTERS * any(map(str.isalpha, word))
-                | _DIGITS * any(map(str.isdigit, word))
-                | _POSSESSIVE * lowered.endswith("'s")
-                | _HYPHEN * ("-" in lowered)
+                Trait.LETTERS * any(map(str.isalpha, word))
+                | Trait.DIGITS * any(map(str.isdigit, word))
+                | Trait.POSSESSIVE * lowered.endswith("'s")
+                | Trait.HYPHEN * ("-" in lowered)
             )
         if word != lowered:
-            traits |= _CAPITAL | _ALL_CAPITALS * (len(word) > 1 and word.isupper())
+            traits |= Trait.CAPITAL | Trait.ALL_CAPITALS * (len(word) > 1 and word.isupper())
         if lowered in self.language.stop_words and word != "IT":
-            traits |= _STOP
-        traits |= _PARTICIPLE * lowered.endswith(self.language.participles) | _ONE * (len(word) == 1)
-        traits |= (_PARTICIPLE | _GERUND) * lowered.endswith(self.language.gerunds)
-        return traits | _PLURAL * lowered.endswith("s") | _FILLER * (lowered in self.language.filler)
+            traits |= Trait.STOP
+        traits |= Trait.PARTICIPLE * lowered.endswith(self.language.participles) | Trait.ONE_LETTER * (len(word) == 1)
+        traits |= (Trait.PARTICIPLE | Trait.GERUND) * lowered.endswith(self.language.gerunds)
+        return traits | Trait.PLURAL * lowered.endswith("s") | Trait.FILLER * (lowered in self.language.filler)
