@@ -1,7 +1,9 @@
 """Which row of a table is its header, and which column holds the domains."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from extraction.errors import SitetagsError
 from pipelines.sites import parse_site
@@ -15,6 +17,7 @@ _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+s?(?![a-z])")
 _DOMAIN_WORD = re.compile(
     r"(web)?(domain|domaine|dominio|url|uri|site|sitio|seite|host|hostname|homepage|link|fqdn|origin|web|www|input)s?"
 )
+_BARE_ADDRESS = re.compile(r"[\d.]+|[\da-fA-F:\[\]]+")
 _OTHER_WORDS = {"name", "names", "address", "company", "root", "home", "page", "list", "of", "target", "customer"}
 
 
@@ -69,12 +72,11 @@ def _before_data(rows: list[Cells], column: int) -> list[Cells]:
 
 
 def _find_header(rows: list[Cells], column: int, wanted: str | None) -> int | None:
-    for number, row in enumerate(rows if wanted else ()):
-        if cell_at(row, column).casefold() == trim(wanted or "").casefold() and not names_site(row[column]):
-            return None if row[column].isdecimal() else number
     above = dict(enumerate(_before_data(rows, column)))
     filled = {number: sum(bool(trim(cell)) for cell in row) for number, row in above.items()}
-    likely = [number for number, row in above.items() if names_domains(cell_at(row, column))]
+    cells = {number: cell_at(row, column) for number, row in above.items()}
+    likely = [number for number, cell in cells.items() if wanted and cell.casefold() == trim(wanted).casefold()]
+    likely = likely or [number for number, cell in cells.items() if names_domains(cell)]
     if likely:
         return max(reversed(likely), key=filled.__getitem__)
     # With an unknown name, a row is a header only if it can't be a first row of data with a bad cell.
@@ -93,24 +95,22 @@ def _named_column(rows: list[Cells], wanted: str) -> int | None:
     wanted = trim(wanted).casefold()
     if wanted.isdecimal():
         return int(wanted) - 1 if 0 < int(wanted) <= max(map(len, rows), default=0) else None
-    for row in rows:
-        for column, cell in enumerate(row):
-            if trim(cell).casefold() == wanted:
-                return column
-    return None
+    by_width = sorted(rows, key=lambda row: -sum(map(bool, row)))  # A title may have the same word.
+    return next((n for row in by_width for n, cell in enumerate(row) if trim(cell).casefold() == wanted), None)
 
 
 def _find_column(name: str, rows: list[Cells]) -> int | None:
-    sites: dict[int, int] = {}
-    filled: dict[int, int] = {}
-    for row in rows:
+    sites, named, filled = Counter[int](), Counter[int](), Counter[int]()
+    for row in dropwhile(lambda row: not any(map(names_site, row)), rows):
         for column, cell in enumerate(row):
-            if cell and not is_blank_or_comment(row, column) and (column in sites or names_site(cell)):
-                sites[column] = sites.get(column, 0) + names_site(cell)
-                filled[column] = filled.get(column, 0) + 1
+            if cell and not is_blank_or_comment(row, column):
+                filled[column] += 1
+                if names_site(cell):
+                    sites[column] += 1
+                    named[column] += not _BARE_ADDRESS.fullmatch(trim(cell))
     headed = {column for row in rows[:20] for column, cell in enumerate(row) if names_domains(cell)}
     likely = [column for column in sites if 2 * sites[column] > filled[column] or column in headed]
-    choices = sorted(likely or sites or headed)
+    choices = sorted([column for column in likely if named[column]] or likely or sites or headed)
     if len(choices) > 1:
         labels = " and ".join(_label(rows, column) for column in choices[:8])
         raise SitetagsError(f"In {name}, the domains could be in columns {labels}; choose one with --column.")

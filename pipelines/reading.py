@@ -22,7 +22,8 @@ def unpacked(file: BufferedReader) -> Any:
 @contextmanager
 def reading(name: object, *others: type[Exception]) -> Iterator[None]:
     """Name the file in the error if it is missing or damaged."""
+    errors: tuple[type[Exception], ...] = (OSError, EOFError, zlib.error, lzma.LZMAError, *others)
     try:
         yield
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, *others) as error:
+    except errors as error:
         raise SitetagsError(f"Can't read {name}: {getattr(error, 'strerror', None) or error}.") from None

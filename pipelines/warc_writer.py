@@ -2,6 +2,7 @@
 
 import mmap
 import re
+import zlib
 from http.client import responses
 from io import BytesIO
 from pathlib import Path
@@ -77,10 +78,10 @@ class PageArchive:
 def _member(data: mmap.mmap, start: int) -> tuple[bytes, int]:
     """The content and the end of the gzip member at `start`, or nothing unless it is whole."""
     packed = data[start : start + _LARGEST_MEMBER]
-    inflater = zlib_ng.decompressobj(_GZIP)
+    inflater = zlib.decompressobj(_GZIP)
     try:
         content = inflater.decompress(packed, _LARGEST_MEMBER)
-    except zlib_ng.error:
+    except zlib.error:
         return b"", 0
     return (content, start + len(packed) - len(inflater.unused_data)) if inflater.eof else (b"", 0)
 

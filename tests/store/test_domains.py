@@ -67,6 +67,7 @@ def read(tmp_path_factory):
         "sep=|\nname|site\nA|a.test\nM|müller.test\n",
         'name,email,url\n"A\nB",x@a.test,a.test\n#1 Plumbing,y@m.test,müller.test\n# old,z@c.test,c.test\n',
         'name,url\n"Joe" Inc,a.test\n"Unclosed,müller.test\n',
+        "A,a.test,192.0.2.1\nAmazon.com,müller.test,192.0.2.2\n",
         "rank,domain\n1,a.test\nrank,domain\n2,müller.test\n",
         "name,domain\nAmazon.com,a.test\nM,müller.test\nB,\n",
         "name\tsite\nA\ta.test\nM\tmüller.test\n".encode("utf-16"),
@@ -108,6 +109,7 @@ def test_two_possible_columns_are_named(read):
     with pytest.raises(SitetagsError, match="columns 'Website' and 'Profile'; choose one with --column"):
         read(content)
     assert read(content, column="website") == read(content, column="2") == ["a.test", "c.test"]
+    assert read("Website\n" + content, column="Website") == ["a.test", "c.test"]
     assert read(content, column="Profile", limit=1) == ["https://social.test/a"]
     with pytest.raises(SitetagsError, match=r"no column 'url'.*Name, Website, Profile"):
         read(content, column="url")
