@@ -90,7 +90,7 @@ class _Metered(io.RawIOBase):
 class DumpStream:
     """The unpacked bytes. Its errors name the dump, wherever they surface."""
 
-    def __init__(self, name: str, packed: io.BufferedReader) -> None:
+    def __init__(self, name: str, packed: Any) -> None:
         self.name = name
         with reading(name):
             self._content = unpacked(packed)

@@ -44,4 +44,4 @@ def pagerank(graph: Any, preference: Values | None = None) -> Values:
         ranks, last = walked + (1 - walked.sum()) * jump, ranks
         if np.abs(ranks - last).sum() < 1e-7:
             break
-    return ranks
+    return np.asarray(ranks)

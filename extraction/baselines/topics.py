@@ -23,11 +23,14 @@ def cluster(candidates: Candidates) -> Ints:
     bags = csr_array((np.ones(len(rows)), (rows, np.unique(stems, return_inverse=True)[1]))).sign()
     shared, sizes = (bags @ bags.T).toarray(), bags.sum(axis=1)
     distances = squareform(1 - shared / (sizes[:, None] + sizes - shared), checks=False)
-    return np.asarray(fcluster(linkage(distances, "average"), 1 - _MIN_OVERLAP - 1e-6, "distance") - 1)
+    return np.asarray(fcluster(linkage(distances, "average"), 1 - _MIN_OVERLAP + 1e-6, "distance") - 1)
 
 
 def _occurrences(candidates: Candidates) -> tuple[Ints, Ints]:
-    return candidates.owners[candidates.accepted], candidates.places[candidates.accepted]
+    """Each phrase counts as one token, so that a distance is the gap between two and not the first one's length."""
+    owners, places = candidates.owners[candidates.accepted], candidates.places[candidates.accepted]
+    extra = candidates.lengths[owners] - 1
+    return owners, places - (extra.cumsum() - extra)
 
 
 def topicrank(candidates: Candidates) -> Values:

@@ -26,8 +26,8 @@ class _WordGraph:
     def score(self, candidates: Candidates, preference: Values | None = None) -> Values:
         by_token = np.zeros(len(candidates.text.tokens) + 1)
         by_token[self.places + 1] = pagerank(self.edges, preference)[self.nodes]
-        sums: Values = by_token.cumsum()
-        return sums[candidates.starts + candidates.lengths] - sums[candidates.starts]
+        sums = by_token.cumsum()
+        return np.asarray(sums[candidates.starts + candidates.lengths] - sums[candidates.starts])
 
 
 def textrank(candidates: Candidates) -> Values:

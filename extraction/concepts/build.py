@@ -155,7 +155,7 @@ def _inlink_tables(parts: Iterable[tuple[Keys, Keys, Keys]], concepts: int) -> A
 
 def _count_in_text(batches: Iterable[Prose], anchors: Keys, workers: int) -> Ints:
     def count(prose: Prose) -> list[tuple[Ints, Ints]]:
-        found = []
+        found: list[tuple[Ints, Ints]] = []
         for spans in span_keys(prose.vocabulary[prose.words]):
             distinct, counts = np.unique(spans, return_counts=True)
             rows = rows_in(anchors, distinct)

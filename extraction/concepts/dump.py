@@ -1,7 +1,7 @@
 """A MediaWiki XML dump as a stream of pages."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from lxml import etree
@@ -47,7 +47,7 @@ class Dump:
 
     def _parse(self) -> Iterator[tuple[str, etree._Element]]:
         tags = ("{*}mediawiki", "{*}siteinfo", "{*}page")
-        parser = etree.XMLPullParser(("start", "end"), tag=tags, resolve_entities=False, huge_tree=True)
+        parser: Any = etree.XMLPullParser(("start", "end"), tag=tags, resolve_entities=False, huge_tree=True)
         wrong = SitetagsError(f"{self._name} is not a {_WANTED}: it isn't MediaWiki XML.")
         begun, unparsed = False, 0
         try:

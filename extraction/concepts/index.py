@@ -45,7 +45,8 @@ class Tables(NamedTuple):
 
 def places_in_runs(sizes: Ints) -> Ints:
     """0, 1, 2 and so on, starting again for each run."""
-    return np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
+    places: Ints = np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
+    return places
 
 
 def runs(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:

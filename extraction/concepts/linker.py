@@ -4,7 +4,6 @@ import re
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +22,6 @@ _PLURAL = re.compile("[A-Za-z]{2}[A-Za-hj-rtv-z]s$")
 _MIN_LINK_PROBABILITY = 0.002
 _NEIGHBOURHOOD = 60  # How many distinct anchors vote for each other's senses.
 _NEAR_BEST = 0.3  # TagMe's ε.
-# A keyphrase's concept is shown to users, so it must pass a higher bar than a node of WikiRank's graph.
-_SURE_CONFIDENCE = 0.05
-_SURE_COMMONNESS = 0.5
 
 
 class Annotations(NamedTuple):
@@ -35,7 +31,7 @@ class Annotations(NamedTuple):
     ends: Ints
     concepts: Ints
     confidence: Floats  # The mean of link probability and coherence.
-    commonness: Floats  # The share of the anchor's links that lead to this concept.
+    coherence: Floats  # The concept's mean relatedness to its neighbours.
     whole: Mask  # Whether it covers its tokens entirely, as "agent" does not in "agent-based".
 
     def strongest(self, count: int) -> "Annotations":
@@ -54,7 +50,7 @@ class _Spots(NamedTuple):
 @lru_cache(100_000)
 def _word_keys(token: str) -> tuple[int, ...]:
     """Empty for a hyphen, which anchors read as a space."""
-    return (0,) if token == BREAK else tuple(map(key, anchor_words(token)))
+    return tuple(map(key, [BREAK] if token == BREAK else anchor_words(token)))
 
 
 @lru_cache(100_000)
@@ -63,6 +59,13 @@ def _singular_keys(token: str) -> tuple[int, ...]:
     if len(token) < 4 or not _PLURAL.search(token):
         return _word_keys(token)
     return _word_keys(token[:-3] + "y" if token.endswith("ies") else token[:-1])
+
+
+def _is_sure(confidence: float, coherence: float, keyphrase: Keyphrase, is_title: bool) -> bool:
+    """Without support from the page, a brand or a lone word too often names something else: a band, a film, a town."""
+    if coherence >= 0.035 and confidence >= 0.075:
+        return True
+    return not keyphrase.brand and ((is_title and confidence >= 0.02) or (" " in keyphrase.text and confidence >= 0.2))
 
 
 def load_linker(path: Path | None) -> "Linker":
@@ -82,24 +85,28 @@ class Linker:
         spots = self._spot(text, np.fromiter(chain.from_iterable(words), np.uint64), token_of)
         anchors, first, owner = np.unique(spots.anchors, return_index=True, return_inverse=True)
         concepts = np.zeros(len(anchors), np.int64)
-        confidence, commonness = np.zeros((2, len(anchors)), np.float32)
+        confidence, coherence = np.zeros((2, len(anchors)), np.float32)
         # Stretches of the page vote apart, which also keeps the cost in step with its length.
         stretches = -(-len(anchors) // _NEIGHBOURHOOD)
         for near in np.array_split(first.argsort(), stretches) if stretches else ():
-            concepts[near], confidence[near], commonness[near] = self._choose(anchors[near])
+            concepts[near], confidence[near], coherence[near] = self._choose(anchors[near])
         starts, ends = token_of[spots.starts], token_of[spots.ends - 1] + 1
         whole = (token_of[spots.starts - 1] != starts) & (token_of[spots.ends] != ends - 1)
-        return Annotations(starts, ends, concepts[owner], confidence[owner], commonness[owner], whole)
+        return Annotations(starts, ends, concepts[owner], confidence[owner], coherence[owner], whole)
 
     def name_concepts(self, candidates: Candidates, chosen: list[tuple[int, Keyphrase]]) -> None:
         """Give a concept to each keyphrase that is, as a whole, an anchor that the linker is sure of."""
         found = self.link(candidates.text)
-        sure = found.whole & (found.confidence >= _SURE_CONFIDENCE) & (found.commonness >= _SURE_COMMONNESS)
+        key_of = candidates.text.forms.phrase_key
         for row, keyphrase in chosen:
-            places = candidates.places[candidates.owners == row]
-            spots = sure & (found.ends - found.starts == candidates.lengths[row]) & np.isin(found.starts, places)
-            if spots.any():
-                keyphrase.concept = self.index.concept(mode(found.concepts[spots].tolist()))
+            length, places = candidates.lengths[row], candidates.places[candidates.owners == row]
+            spots = np.flatnonzero(found.whole & (found.ends - found.starts == length))
+            if len(spots := spots[np.isin(found.starts[spots], places)]):
+                best = spots[found.confidence[spots].argmax()]
+                concept = self.index.concept(found.concepts[best])
+                is_title = key_of(concept.title) == key_of(keyphrase.text)
+                if _is_sure(found.confidence[best], found.coherence[best], keyphrase, is_title):
+                    keyphrase.concept = concept
 
     def _link_probability(self, anchors: Ints) -> Floats:
         tables = self.index.tables
@@ -128,7 +135,7 @@ class Linker:
         return _Spots(starts[order], ends[order], anchors[order])
 
     def _choose(self, anchors: Ints) -> tuple[Ints, Floats, Floats]:
-        """Each neighbouring anchor's concept, with its confidence and commonness."""
+        """Each neighbouring anchor's concept, with its confidence and coherence."""
         tables = self.index.tables
         places, sizes = runs(tables.sense_starts, anchors)
         owner, firsts = np.repeat(np.arange(len(anchors)), sizes), sizes.cumsum() - sizes
@@ -139,4 +146,4 @@ class Linker:
         near_best = np.flatnonzero(votes >= (1 - _NEAR_BEST) * np.maximum.reduceat(votes, firsts)[owner])
         chosen = near_best[near_best.searchsorted(firsts)]  # An anchor's senses are stored commonest first.
         coherence = related[np.ix_(chosen, chosen)].sum(axis=1) / max(len(anchors) - 1, 1)
-        return senses[chosen], (self._link_probability(anchors) + coherence) / 2, commonness[chosen]
+        return senses[chosen], (self._link_probability(anchors) + coherence) / 2, coherence

@@ -95,7 +95,7 @@ def parse(pages: list[WikiPage], wiki: Wiki) -> tuple[Pages, Links, Prose]:
             words.extend(map(vocabulary.__getitem__, anchor_words(" ".join([*prose, "|"]))))
     titles = list(dict.fromkeys(title for _, _, title in links if title))
     return (
-        Pages(*(np.array(found, np.uint64) for found in (articles, disambiguations)), _rows(redirects, 2)),
+        Pages(np.array(articles, np.uint64), np.array(disambiguations, np.uint64), _rows(redirects, 2)),
         Links(_rows([(*link[:2], title_key(link[2])) for link in links], 3), titles, keys(titles)),
         Prose(np.fromiter(map(word_key, vocabulary), np.uint64), np.array(words, np.uint32)),
     )
