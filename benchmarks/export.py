@@ -16,6 +16,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from extraction.record import Keyphrase, Record
+from pipelines.appending import beside
+from pipelines.bookmarks import load_bookmarks
 
 
 def made_up_records(count: int, date: str) -> Iterator[Record]:
@@ -61,13 +63,16 @@ def main(count: int) -> None:
             seconds, cpu = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - cpu
             print(f"{title}: {count / seconds:,.0f} a second, {cpu:.1f} s of our CPU, {indexed(index):,} documents")
 
+        def wait_until_confirmed(share: float) -> None:
+            while max((mark.lines for mark in load_bookmarks(path).values()), default=0) < share * count:
+                time.sleep(0.1)
+
+        beside(path, ".exported").unlink()
         exporter = start("faults")
-        while indexed("faults") < count / 4:
-            time.sleep(0.5)
+        wait_until_confirmed(0.25)
         server.kill()
         server.start()
-        while indexed("faults") < count / 2:
-            time.sleep(0.5)
+        wait_until_confirmed(0.5)
         exporter.kill()
         exporter.wait()
         print(f"server killed and restarted, then exporter killed at {indexed('faults'):,} documents")

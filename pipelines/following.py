@@ -84,7 +84,8 @@ class Follower:
         self._is_file = not self._piped and records.is_file()
         self._prepare = prepare or (lambda batch: list(map(Write, batch)))
         self._index = Index(options.elasticsearch or "", options.index, options.ca_cert)
-        self._destination = self._index.prepare() + variant
+        self._identity = self._index.prepare()
+        self._destination = f"{self._identity} {variant}" if variant else self._identity
         self._sender = Sender(self._index)
         self._rejects = beside(records, ".rejected") if self._is_file else Path(f"{options.index}.rejected")
         self._rejected = 0
@@ -139,6 +140,10 @@ class Follower:
 
     def _export(self) -> None:
         self._rejects.unlink(missing_ok=True)
+        if self._is_file and self._destination != self._identity:  # It will overwrite what other variants added.
+            marks = load_bookmarks(self._path).items()
+            stale = {name for name, _ in marks if name.startswith(self._identity + " ")} - {self._destination}
+            save_bookmarks(self._path, {name: mark for name, mark in marks if name not in stale})
         source = sys.stdin.fileno() if self._piped else self._path
         while True:
             with reading(self._path), open(source, "rb", closefd=not self._piped) as file:

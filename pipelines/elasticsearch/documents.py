@@ -55,7 +55,7 @@ MAPPING: dict[str, Any] = {
 }
 
 # The newer record wins, unless it is a temporary failure that is worth less: the store's rule, run on the server so
-# that exports may overlap and come in any order.
+# that exports may overlap and come in any order. Of the two words for no change, OpenSearch knows only 'none'.
 _MERGE = """\
 int worth(def r) { return r.keyphrases.isEmpty() ? 0 : r.status == 'ok' ? 2 : 1; }
 String date(def r) { return r?.fetched_at ?: ''; }
@@ -69,9 +69,12 @@ if (spared && date(last).compareTo(date(failure)) >= 0) {
   failure = ['status': last.status, 'detail': last.detail, 'fetched_at': last.fetched_at];
 }
 if (failure != null && date(failure).compareTo(date(merged)) >= 0) { merged.last_failure = failure; }
+if (merged.categories == null && held.categories != null && merged.keyphrases == held.keyphrases) {
+  merged.categories = held.categories;
+}
 def columns = sent.columns ?: held.columns;
 if (columns != null) { merged.columns = columns; }
-if (merged == held) { ctx.op = 'noop'; } else { ctx._source.clear(); ctx._source.putAll(merged); }"""
+if (merged == held) { ctx.op = 'none'; } else { ctx._source.clear(); ctx._source.putAll(merged); }"""
 
 # Needs the same rights as a write, and writes nothing.
 PROBE = b"""{"update":{"_id":"sitetags probe"}}

@@ -5,8 +5,9 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from hashlib import sha256
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from crawler.domains import DomainList, ListOptions
 from extraction.errors import SitetagsError
@@ -20,6 +21,9 @@ from sitetags.cli.terminal import printable
 from sitetags.results.joining import ListFields
 from sitetags.results.spreadsheet import joined_rows, record_rows, write_csv
 
+if TYPE_CHECKING:
+    from sitetags.results.embedding import Categoriser
+
 _NOT_CSV = {".jsonl", ".json", ".ndjson", ".xlsx", ".xls", ".tsv", ".gz", ".zip"}
 
 
@@ -27,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("records", metavar="RECORDS", help="the output of `crawl` or `tag`; - is standard input")
     parser.add_argument("-o", "--output", metavar="FILE.csv", help="write CSV here (default: standard output)")
     parser.add_argument("--join", metavar="LIST", help="your domain list, whose rows and columns are kept")
+    parser.add_argument("--categories", metavar="FILE", help="your own labels; each record gains the best three")
     add_flags(parser, ListOptions, without={"limit"})
     add_flags(parser, ExportOptions)
 
@@ -45,36 +50,47 @@ def run(arguments: Namespace) -> int:
         domains = None
         if arguments.join:
             domains = closing.enter_context(DomainList(arguments.join, ListOptions.from_values(vars(arguments))))
+        categoriser = None
+        if arguments.categories:
+            from sitetags.results import embedding
+
+            categoriser = embedding.Categoriser(Path(arguments.categories).expanduser())
         if options.elasticsearch:
-            summary, complete = _to_index(Path(arguments.records), domains, options)
+            summary, complete = _to_index(Path(arguments.records), domains, categoriser, options)
         else:
-            summary, complete = _to_csv(arguments, domains), True
+            summary, complete = _to_csv(arguments, domains, categoriser), True
     for line in filter(None, [*(domains.notes if domains else ()), summary]):
         print(printable(line), file=sys.stderr)
     return 0 if complete else 1
 
 
-def _to_index(records: Path, domains: DomainList | None, options: ExportOptions) -> tuple[str, bool]:
+def _to_index(
+    records: Path, domains: DomainList | None, categoriser: "Categoriser | None", options: ExportOptions
+) -> tuple[str, bool]:
     from tqdm import tqdm
 
     fields = ListFields(domains) if domains else None
+    variant = fields.digest if fields else ""
+    variant += sha256(repr(categoriser.labels).encode()).hexdigest() if categoriser else ""
     with tqdm(unit=" records", disable=None, leave=False, delay=1) as progress:
 
         def prepare(batch: list[Record]) -> list[Write]:
             progress.update(len(batch))
-            return [Write(record, fields.of(record.input) if fields else None) for record in batch]
+            ready = categoriser(batch) if categoriser else batch
+            return [Write(record, fields.of(record.input) if fields else None) for record in ready]
 
-        return Follower(options, records, prepare, fields.digest if fields else "").finish()
+        return Follower(options, records, prepare, variant).finish()
 
 
-def _to_csv(arguments: Namespace, domains: DomainList | None) -> str:
+def _to_csv(arguments: Namespace, domains: DomainList | None, categoriser: "Categoriser | None") -> str:
     output = None if arguments.output in (None, "-", "/dev/stdout") else Path(arguments.output).expanduser()
     if output and output.suffix.lower() in _NOT_CSV:
         raise SitetagsError(f"The export is CSV, so give it a name like {output.stem}.csv.")
-    for source in filter(None, [arguments.records, arguments.join]):
+    for source in filter(None, [arguments.records, arguments.join, arguments.categories]):
         if output and output.exists() and source != "-" and output.samefile(source):
             raise SitetagsError(f"Writing {output} would replace what is being read; choose another name.")
     records = read_records(arguments.records)
+    records = categoriser(records) if categoriser else records
     with _opened(output) as file:
         # Without a BOM, Excel misreads accents.
         text = io.TextIOWrapper(file, "utf-8" if file.isatty() else "utf-8-sig", newline="")

@@ -222,6 +222,17 @@ def test_join_carries_the_users_columns(opensearch, export, index, output, tmp_p
     assert opensearch.ask("GET", f"/{index}/_count?q=columns.Owner:lee")["count"] == 1
 
 
+def test_the_index_has_the_categories_that_were_last_exported(opensearch, export, index, output, tmp_path):
+    write_records(output, [record("forge.test", title="Blacksmith: wrought iron gates and railings", language="en")])
+    labels = tmp_path / "labels.txt"
+    for best in "Metalwork", "Gates and fences", "Metalwork":
+        labels.write_text(f"Bakery\n{best}\nDentist\n")
+        export("--categories", labels)
+        export()
+        assert opensearch.documents(index)["forge.test"]["categories"][0]["name"] == best
+    assert ",iron gates,Metalwork" in run_sitetags("export", output, "--categories", labels).stdout
+
+
 def test_an_index_is_checked_before_anything_is_sent(opensearch, export, index, output):
     write_records(output, sites(1))
     opensearch.ask("PUT", f"/{index}/_doc/1", {"price": 3})
