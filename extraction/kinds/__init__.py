@@ -18,10 +18,11 @@ from extraction.record import PageStatus
 _LONG_WORDS = 1200  # Servers' default pages and domain sellers' landing pages stay under this.
 _SHORT_WORDS = 300
 _BRIEF_WORDS = 120
-_SEARCHED_SOURCE = 100_000
+_SEARCHED_SOURCE = 30_000
 
 _HEAD = int(Zone.TITLE | Zone.DESCRIPTION)
-_H1, _MENU, _LINK = int(Zone.H1), int(Zone.MENU), int(Zone.LINK)
+_CODE = re.compile(r"[45][0-2]\d\b")
+_H1, _HEADING, _MENU, _LINK = int(Zone.H1), int(Zone.HEADING), int(Zone.MENU), int(Zone.LINK)
 _TITLE_PARTS = re.compile(r"\s[-–—·•»›:/]+\s|[|｜]|:\s")
 _ONLY_A_NAME = re.compile(r"(?:(?:welcome to|untitled(?: document| page)?|home|index|document|(?:\w+ )?_domain_) ?)+")
 
@@ -40,7 +41,7 @@ def judge(page: Page, html: str, http_status: int | None) -> Verdict | None:
     words = max(page.words, page.characters // 8)
     brief = words <= _BRIEF_WORDS
     refused = (http_status or 0) >= 400
-    if brief and (kind := _marked(page, html[:_SEARCHED_SOURCE])):
+    if words <= 60 and (kind := _marked(page, html[:_SEARCHED_SOURCE])):
         return Verdict(kind.status, f"{kind.detail}.")
     if not refused and (target := refresh_target(page, root, 30 if brief else 1)):
         return _redirect("The page forwards to another by a meta refresh", target)
@@ -60,7 +61,7 @@ def judge(page: Page, html: str, http_status: int | None) -> Verdict | None:
         return Verdict("redirect", "The page forwards to another by a script.")
     if is_shell(page, root):
         return Verdict("needs_browser", "The page is empty until its scripts have run.")
-    if 0 < words <= 8 and _ONLY_A_NAME.fullmatch(signs().plain(" ".join(page.fragments).replace("@", " "))):
+    if body and words <= 8 and _ONLY_A_NAME.fullmatch(signs().plain(" ".join(page.fragments).replace("@", " "))):
         return Verdict("placeholder", "The page shows no more than a name.")
     if page.words == 1 and not body and page.title.isascii() and "<img" not in html:
         return Verdict("no_text", "The page has no text but a one-word title.")
@@ -74,41 +75,48 @@ def _redirect(how: str, target: str) -> Verdict:
 
 def _marked(page: Page, source: str) -> Kind | None:
     """The kind that the source of a nearly empty page gives away."""
-    if page.words > 60:
-        return None
-    markers = signs().markers | (signs().bare_markers if page.words <= 3 and source.count("<") < 25 else {})
+    known = signs()
+    bare = page.words <= 8 and not page.description and source.count("<") < 25
+    markers = known.markers | (known.bare_markers if bare else {})
+    if bare and "document.cookie" in source and "location.reload" in source:  # A home-made test for a browser.
+        return known.kinds["challenge"]
     return next((kind for marker, kind in markers.items() if marker in source), None)
 
 
 def _said(page: Page, words: int) -> Iterator[Kind]:
     """The kinds that the page's wording shows, the surest first."""
     known = signs()
-    in_title = known.sentences(page.title)
-    yield from (kind for said, kind in in_title.items() if words <= _SHORT_WORDS or _fills_a_part(said, page.title))
+    title = known.plain(page.title)
+    in_title = known.sentences.find(title)
+    yield from (kind for said, kind in in_title.items() if words <= _BRIEF_WORDS or _fills_a_part(said, page.title))
     if words > _SHORT_WORDS:
         return
     fragments = list(zip(page.fragments, page.zones, strict=True))
     own = [(text, zones) for text, zones in fragments if not zones & (AROUND | _HEAD)]
     prose = sum(count_words(text) for text, _ in own)
     links = sum(bool(zones & _LINK) for zones in page.zones)
-    text = " ".join(text for text, zones in fragments if not zones & _MENU)
-    found = Counter(known.sentences(text).values())
-    for kind in known.kinds:
-        if not found[kind] or (kind.name == "parked" and _lists_domains(text)):
-            continue
-        in_heading = any(kind in known.sentences(text).values() for text, zones in own if zones & _H1)
-        plain_page = links <= 6 and not page.description
-        if prose <= (200 if found[kind] > 1 else 80 if in_heading else 60 if plain_page else 30):
-            yield kind
-    if prose > 80:
+    unfurnished = links <= 6 and not page.description
+    if prose > (200 if links <= 20 else 80):
         return
-    headlines = _TITLE_PARTS.split(page.title)
+    text = " ".join(text for text, zones in fragments if not zones & _MENU)
+    plain = known.plain(text)
+    found = Counter(known.sentences.find(plain).values())
+    for kind in filter(found.get, known.kinds.values()):
+        in_heading = any(kind in known.sentences.find(known.plain(text)).values() for text, z in own if z & _HEADING)
+        enough = found[kind] > 1 or prose <= (100 if unfurnished else 60 if in_heading else 30)
+        if enough and not (kind.name == "parked" and _lists_domains(text)):
+            yield kind
+    headlines = _TITLE_PARTS.split(page.title) if prose <= (200 if unfurnished else 60) else []
     if prose <= 40:
         headlines += [text for text, zones in own if len(text) < 60 and (zones & _H1 or (prose <= 25 and links <= 6))]
     yield from filter(None, (known.headlines.get(known.plain(text)) for text in headlines))
     if prose <= 15 and not page.description:
-        labels = [page.title, " ".join(text for text, _ in own) if links <= 2 else ""]
-        yield from filter(None, (known.labels.get(known.plain(text)) for text in labels))
+        labels = [title, known.plain(" ".join(text for text, _ in own)) if links <= 2 else ""]
+        yield from filter(None, map(known.labels.get, labels))
+    if prose <= 6 and links <= 2 and (after_name := known.headlines.get(title.partition(" ")[2])):
+        yield after_name  # As in "Hostly Not Found".
+    if unfurnished and prose <= 120 and len(cues := known.cues.find(plain)) + bool(_CODE.match(title)) >= 2:
+        yield Counter(cues.values()).most_common(1)[0][0]
 
 
 def _fills_a_part(said: str, title: str) -> bool:

@@ -12,7 +12,7 @@ AROUND = int(Zone.LINK | Zone.MENU | Zone.FOOTER | Zone.CONTROL | Zone.NOTICE)
 
 _WAITING = re.compile(
     r"\{\{.*\}\}|^\W*(?:loading|please wait|skip to|wird geladen|laden|lädt|chargement|cargando|caricamento"
-    r"|carregando|ładowanie|загрузка|加载中|正在加载|読み込み中|로딩)\b"
+    r"|page is taking|carregando|ładowanie|загрузка|加载中|正在加载|読み込み中|로딩)\b"
     r"|\bcookie (?:pref|sett|polic)|(?:manage|uses?|accept) cookies"
     r"|(?:unsupported|outdated|upgrade your|update your) browser|browser is (?:not |un|out)|^\W*(?:©|copyright\b)",
     re.I,

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import pairwise, product
 from pathlib import Path
@@ -25,26 +25,37 @@ class Kind(NamedTuple):
     detail: str
 
 
+class _Phrases:
+    """Finds many phrases at once, by their first two words."""
+
+    def __init__(self, kinds: dict[str, Kind]) -> None:
+        self._kinds = kinds
+        self._unspaced = [phrase for phrase in kinds if _UNSPACED.search(phrase)]
+        self._by_opening: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for phrase in kinds:
+            self._by_opening[tuple(phrase.split()[:2])].append(phrase)
+
+    def find(self, plain: str) -> dict[str, Kind]:
+        words, padded = plain.split(), f" {plain} "
+        openings = sorted(self._by_opening.keys() & {*pairwise(words), *zip(words)})
+        found = [phrase for opening in openings for phrase in self._by_opening[opening] if f" {phrase} " in padded]
+        if not plain.isascii() and _UNSPACED.search(plain):
+            found += [phrase for phrase in self._unspaced if phrase in plain]
+        return {phrase: self._kinds[phrase] for phrase in found}
+
+
 class Signs:
     def __init__(self) -> None:
         facts = tomllib.loads(Path(__file__).with_name("signs.toml").read_text(encoding="utf-8"))
         self._spellings: dict[str, str] = dict.fromkeys(facts.pop("fillers").split(), "") | facts.pop("synonyms")
-        self.kinds = [Kind(name, own["status"], own["detail"]) for name, own in facts.items()]
-        self.headlines: dict[str, Kind] = {}
-        self.labels: dict[str, Kind] = {}
-        self.markers: dict[str, Kind] = {}
-        self.bare_markers: dict[str, Kind] = {}
-        self._by_opening: dict[tuple[str, ...], list[tuple[str, Kind]]] = defaultdict(list)
-        self._unspaced: list[tuple[str, Kind]] = []
-        for kind in self.kinds:
-            own = facts[kind.name]
-            self.headlines |= dict.fromkeys(self._expand(own["headlines"]), kind)
-            self.labels |= dict.fromkeys(self._expand(own.get("labels", "")), kind)
-            self.markers |= dict.fromkeys(own.get("markers", "").splitlines(), kind)
-            self.bare_markers |= dict.fromkeys(own.get("bare_markers", "").splitlines(), kind)
-            for sentence in self._expand(own["sentences"]):
-                opening = tuple(sentence.split()[:2])
-                (self._unspaced if _UNSPACED.search(sentence) else self._by_opening[opening]).append((sentence, kind))
+        self.kinds = {name: Kind(name, own["status"], own["detail"]) for name, own in facts.items()}
+
+        def listed(key: str, split: Callable[[str], Iterable[str]] = self._expand) -> dict[str, Kind]:
+            return {sign: kind for name, kind in self.kinds.items() for sign in split(facts[name].get(key, ""))}
+
+        self.sentences, self.cues = _Phrases(listed("sentences")), _Phrases(listed("cues"))
+        self.headlines, self.labels = listed("headlines"), listed("labels")
+        self.markers, self.bare_markers = listed("markers", str.splitlines), listed("bare_markers", str.splitlines)
 
     def _expand(self, entries: str) -> Iterator[str]:
         for entry in entries.replace("NAME.EXAMPLE", "_domain_").split(","):
@@ -53,24 +64,12 @@ class Signs:
                     yield plain
 
     def plain(self, text: str) -> str:
-        """The words that matter, in lower case."""
-        text = text.lower()
+        """The words that matter, in lower case. What a page only quotes, it doesn't say."""
+        text = _QUOTED.sub(" ", text).lower()
         if "." in text:
             text = " ".join([DOMAIN.sub(" _domain_ ", word) if "." in word[:-1] else word for word in text.split()])
         words = _WORD.findall(text)
         return " ".join(filter(None, map(self._spellings.get, words, words)))
-
-    def sentences(self, text: str) -> dict[str, Kind]:
-        """Those that the text says, and doesn't just quote."""
-        plain = self.plain(_QUOTED.sub(" ", text))
-        words, padded = plain.split(), f" {plain} "
-        openings = sorted(self._by_opening.keys() & {*pairwise(words), *zip(words)})
-        found = {
-            said: kind for opening in openings for said, kind in self._by_opening[opening] if f" {said} " in padded
-        }
-        if not plain.isascii() and _UNSPACED.search(plain):
-            found |= {said: kind for said, kind in self._unspaced if said in plain}
-        return found
 
 
 signs = cache(Signs)

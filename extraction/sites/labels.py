@@ -69,8 +69,8 @@ def _rows(lines: list[str], *, named_as_table: bool) -> list[list[str]]:
     """A comma divides columns only in what is plainly a table, since names such as "Arts, crafts" hold commas too."""
     firsts = [found for line in lines if (found := _DELIMITER.search(_QUOTED.sub("", line)))]
     if firsts:
-        marks = Counter(found[1] for found in firsts)
-        delimiter = "\t" if any("\t" in line.strip() for line in lines) else marks.most_common(1)[0][0]
+        tabbed = 2 * sum("\t" in line for line in lines) > len(lines)
+        delimiter = "\t" if tabbed else Counter(found[1] for found in firsts).most_common(1)[0][0]
         tight = sum(found[1] == delimiter and not found[2] for found in firsts)
         headed = any(len(row) > 1 and _columns(row) for row in csv.reader(lines[:_HEADER_ROWS], delimiter=delimiter))
         if (

@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> int:
             [f"{site.score:.2f}", site.input or "", _cut(site.title or "", 40), ", ".join(site.shared[:_SHOWN_PHRASES])]
             for site in neighbours
         ]
-        print(table([["score", "site", "title", "shared keyphrases"], *rows]))
+        sys.stdout.buffer.write(table([["score", "site", "title", "shared keyphrases"], *rows]).encode() + b"\n")
     return 0
 
 

@@ -1,5 +1,8 @@
 """`sitetags tag`: tag saved pages or texts."""
 
+import bz2
+import gzip
+import lzma
 import os
 import stat
 import sys
@@ -10,7 +13,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 from extraction.errors import SitetagsError
 from extraction.options import TagOptions
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
 # Up to about here, starting worker processes takes longer than they save.
 _FEW_DOCUMENTS = 64
 _FEW_BYTES = 20_000_000
+_PACKERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -83,8 +87,10 @@ def _file_status(output: Path | None) -> os.stat_result | None:
 
 def _check_replaceable(output: Path) -> None:
     """Only what an earlier `tag` wrote may be written over: it can be made again, and a crawl can't."""
-    if output.suffix.lower() in (".csv", ".tsv", ".xlsx", ".zip"):
-        raise SitetagsError("Records are JSON Lines, so use -o NAME.jsonl; `sitetags export` makes a CSV.")
+    if output.suffix.lower() in (".csv", ".tsv", ".xlsx", ".zip", ".zst"):
+        raise SitetagsError(
+            "Records are JSON Lines, so use -o NAME.jsonl or NAME.jsonl.gz; `sitetags export` makes a CSV."
+        )
     try:
         if output.is_file() and output.stat().st_size and any(record.fetched_at for record in read_records(output)):
             raise SitetagsError(f"{output} holds a crawl's records; write to another file, or delete it first.")
@@ -111,9 +117,8 @@ def _writing(output: Path | None) -> Iterator[IO[bytes]]:
         with output.open("wb") as device:
             yield device
     else:
-        from xopen import xopen
-
-        with closing(AppendFile(output)), xopen(output, "wb", threads=0) as file:  # A running crawl holds the lock.
+        pack: Any = _PACKERS.get(output.suffix.lower(), open)
+        with closing(AppendFile(output)), pack(output, "wb") as file:  # A running crawl holds the lock.
             yield file
 
 

@@ -12,7 +12,7 @@ from extraction.errors import SitetagsError
 from extraction.files import decode
 from extraction.record import MAX_PAGE_BYTES, Document, Record
 from sitetags.inputs.lines import encodable, parse_json_lines, refused
-from sitetags.inputs.streams import unpacked
+from sitetags.inputs.streams import opened
 
 _PACKED_SUFFIX = re.compile(r"\.(?:gz|bz2|xz|zst)$")
 _FORMATS = {
@@ -26,6 +26,7 @@ _WHOLE_PAGE = re.compile(
 )
 _MARKUP = re.compile(r"<[a-z!?]|.*?</(?:a|b|div|h[1-6]|p|span|title)>", re.I | re.S)
 _OBJECT = re.compile(r'(?:\[\s*)?\{\s*"')
+_LATER_OBJECT = re.compile(r'\n\{\s*"(?:url|html|text|title|id)"\s*:')
 
 
 def _named_format(path: str) -> str | None:
@@ -44,6 +45,8 @@ def _format(path: str, head: bytes, *, in_folder: bool) -> str | None:
         return "lines"
     if named or in_folder:
         return named
+    if path.lower().endswith(".json") or _LATER_OBJECT.search(start):
+        return "lines"
     return "html" if _MARKUP.match(start) else "text"
 
 
@@ -88,7 +91,7 @@ class Inputs:
     def __iter__(self) -> Iterator[Document]:
         for path, in_folder in self._files:
             try:
-                with unpacked(path, self._count) as (head, stream):
+                with opened(path, self._count) as (head, stream):
                     yield from self._read(path, _format(path, head, in_folder=in_folder), head, stream)
             except SitetagsError as error:
                 self.problems.append(str(error))

@@ -12,18 +12,20 @@ from w3lib.encoding import read_bom
 from extraction.errors import SitetagsError
 from extraction.record import MAX_PAGE_BYTES, Document, Record, Status
 from pipelines.sites import parse_site
-from sitetags.inputs.streams import name_of, unpacked
+from sitetags.inputs.streams import name_of, opened
 
 MAX_LINE_LENGTH = 6 * MAX_PAGE_BYTES + 100_000  # JSON may spell one byte of a page with six characters.
 
 Fields = dict[str, Any]
 
-_PRETTY_OR_ARRAY = re.compile(r"\s*(?:\[\s*(?:\{|$)|\{\s*$)")
+_DECODER = json.JSONDecoder(strict=False)  # Unlike msgspec, it takes pandas' NaN and half a surrogate pair.
+_NOT_SPACE = re.compile(r"\S")
+_INDENTED_OR_ARRAY = re.compile(r"\s*(?:\[\s*(?:\{|$)|\{\s*$)")
 
 
 def read_json_lines(path: str | Path) -> Iterator[tuple[Document, Fields]]:
     """Each line's document and all its fields. A bad line gives a document whose record's status is not `ok`."""
-    with unpacked(path) as (head, stream):
+    with opened(path) as (head, stream):
         yield from parse_json_lines(head, stream, str(path))
 
 
@@ -37,13 +39,26 @@ def parse_json_lines(head: bytes, stream: IO[bytes], path: str) -> Iterator[tupl
             while line and not line.endswith("\n"):
                 line = text.readline(1 << 20)
             yield refused(place, f"The line is over {MAX_LINE_LENGTH // 1_000_000} MB.", "too_large"), {}
-        elif line := line.lstrip("\ufeff").rstrip("\x1a \t\n"):
-            if number == 1 and _PRETTY_OR_ARRAY.match(line):
-                raise SitetagsError(
-                    f"{name_of(path)} is JSON, but not JSON Lines, which has one object on each line; "
-                    "`jq -c '.[]'` converts an array, and `jq -c .` indented objects."
-                )
+        elif number == 1 and _INDENTED_OR_ARRAY.match(line.lstrip("\ufeff")):
+            objects = _whole_json(line.lstrip("\ufeff") + text.read(MAX_LINE_LENGTH), path)
+            yield from (_document(fields, f"{path}:{count}") for count, fields in enumerate(objects, 1))
+        elif line := line.lstrip("\ufeff").rstrip("\x1a \t\n,"):
             yield _parse(line, place)
+
+
+def _whole_json(content: str, path: str) -> Iterator[object]:
+    """The objects of an array, or indented ones that follow each other."""
+    advice = "write JSON Lines, with one object on each line."
+    if len(content) > MAX_LINE_LENGTH:
+        raise SitetagsError(f"{name_of(path)} is one JSON text of over {MAX_LINE_LENGTH // 1_000_000} MB; {advice}")
+    position = 0
+    try:
+        content.encode()
+        while start := _NOT_SPACE.search(content, position):
+            value, position = _DECODER.raw_decode(content, start.start())
+            yield from value if isinstance(value, list) else [value]
+    except (ValueError, RecursionError) as error:
+        raise SitetagsError(f"{name_of(path)} is not valid JSON in UTF-8 ({str(error)[:80]}); {advice}") from None
 
 
 def refused(name: str, detail: str, status: Status = "invalid_input") -> Document:
@@ -58,12 +73,16 @@ def encodable(text: str) -> str:
 def _parse(line: str, place: str) -> tuple[Document, Fields]:
     try:
         line.encode()
-        fields = json.loads(line, strict=False)
+        return _document(_DECODER.decode(line), place)
     except UnicodeEncodeError:
         return refused(place, "The line is not UTF-8, as JSON must be."), {}
-    except (ValueError, RecursionError) as error:
-        where = f" ({error.msg.removesuffix(' at')} at column {error.colno})" if hasattr(error, "colno") else ""  # type: ignore[union-attr]
-        return refused(place, f"The line is not JSON{where}."), {}
+    except json.JSONDecodeError as error:
+        return refused(place, f"The line is not JSON ({error.msg.removesuffix(' at')} at column {error.colno})."), {}
+    except (ValueError, RecursionError):
+        return refused(place, "The line nests too deep, or holds too long a number."), {}
+
+
+def _document(fields: object, place: str) -> tuple[Document, Fields]:
     if not isinstance(fields, dict):
         return refused(place, "The line is not a JSON object."), {}
     given = {name.strip().lower(): value for name, value in fields.items()}

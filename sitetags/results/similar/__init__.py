@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import Stemmer
@@ -17,9 +18,10 @@ from extraction.errors import SitetagsError
 from extraction.languages import language
 from extraction.record import Record
 from extraction.sites.vectors import centred, direction, is_readable
+from pipelines.reading import reading, unpacked
 from pipelines.records import parse_line, scan
 from pipelines.sites import parse_site
-from sitetags.inputs.streams import unpacked
+from sitetags.inputs.streams import opened
 from sitetags.results.embedding import SiteEmbedder
 from sitetags.results.similar.index import Builder, SiteIndex, stamp_of
 
@@ -72,19 +74,17 @@ class Similar:
             )
         return index
 
-    def _lines(self, bar: "tqdm[object]") -> Iterator[tuple[int, Record]]:
+    def _lines(self, bar: "tqdm[Any]") -> Iterator[tuple[int, Record]]:
         offset = 0
-        with unpacked(self._records, bar.update) as (_, file):
+        with opened(self._records, bar.update) as (_, file):
             for line, record in scan(file, self._records):
                 if record:
                     yield offset, record
                 offset += len(line)
 
     def _read(self, offsets: Sequence[int]) -> list[Record]:
-        from xopen import xopen
-
         found: dict[int, Record] = {}
-        with xopen(self._records, "rb", threads=0) as file:
+        with reading(self._records), self._records.open("rb") as packed, unpacked(packed) as file:
             for offset in sorted(set(offsets)):  # A compressed file is slow to go back in.
                 file.seek(offset)
                 if not (record := parse_line(file.readline())):

@@ -77,7 +77,7 @@ class SiteIndex:
         path = beside(records, ".similar")
         with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
             try:
-                faiss.write_index(self.vectors, faiss.PyCallbackIOWriter(file.write))
+                faiss.write_index(self.vectors, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
                 file.write(self.rows.data)
                 file.write(_FOOTER.pack(_MAGIC, VERSION, len(self.rows), *self.stamp))
                 file.flush()
@@ -91,7 +91,7 @@ class SiteIndex:
         """The rows of the inputs with this name or, failing that, of those that led to it."""
         key = site_key(name)
         own = self.rows[self.rows["input"] == key]
-        return own if len(own) else self.rows[self.rows["url"] == key]
+        return np.asarray(own if len(own) else self.rows[self.rows["url"] == key])
 
     def nearest(self, vector: Floats, count: int, without: Ints) -> tuple[list[float], list[int]]:
         """Scores and line offsets, best first, leaving out the given vector slots."""

@@ -1,0 +1,176 @@
+import random
+
+import pytest
+
+from extraction.intake import admit
+from extraction.kinds.signs import signs
+from extraction.record import Document, Record
+
+URL = "https://www.forge.test/"
+APP = '<script src="/main.js"></script>'
+MENU = "<nav>" + "".join(f'<a href="/{n}">{n}</a>' for n in ("Home", "About", "Maintenance", "Coming soon")) + "</nav>"
+PROSE = "<p>We forge gates and railings by hand, and have fitted them all over the county since 1931.</p>"
+
+
+def page(title, body="", head=""):
+    return f"<!doctype html><html><head><title>{title}</title>{head}</head><body>{body}</body></html>"
+
+
+def judged(html, url=URL, code=None):
+    return admit(Document(Record(url=url, http_status=code), html))[0]
+
+
+JUNK = {
+    "blocked": [
+        page("Just a moment...", APP),
+        page("forge.test", "<h1>forge.test</h1><p>Verifying you are human. This may take a few seconds.</p>"),
+        page("", head='<script src="/_Incapsula_Resource?x=1"></script>'),
+        '<script>document.cookie = "key=" + solve(); location.reload()</script>Loading...',
+        page("Forge", "<p>Your IP is not allowed here. Incident ID: 4711</p>"),
+        page("403 Forbidden", "<h1>403 Forbidden</h1><hr>nginx"),
+        page("Forge", "<p>Sorry, this site is not available in your country.</p>"),
+        page("Проверка", "<p>Подтвердите, что вы не робот</p>"),
+        page("", head='<meta http-equiv="refresh" content="0;/.well-known/sgcaptcha/?r=%2F">'),
+    ],
+    "parked": [
+        page("forge.test", "<h1>forge.test</h1><p>This domain may be for sale.</p><a href='/'>Related searches</a>"),
+        page("Forge.test is for sale | Names Inc", PROSE * 40),
+        page("forge.test", "<h1>Diese Domain steht zum Verkauf!</h1>"),
+        page("forge.test", "<p>Ce nom de domaine est à vendre.</p>"),
+        page("forge.test", "<p>您访问的该域名正在出售，欢迎联系我们。</p>"),
+        page("", '<script>window.onload=function(){window.location.href="/lander"}</script>'),
+    ],
+    "placeholder": [
+        page("Welcome to nginx!", "<h1>Welcome to nginx!</h1><p>If you see this page, the server is installed.</p>"),
+        page("Apache2 Debian Default Page: It works", PROSE * 25),
+        page("Forge – Coming Soon", f"<h1>Forge</h1><p>Leave your email to hear from us.</p>{APP}"),
+        page("Forge", "<p>Our website is currently under construction. Please come back later.</p>"),
+        page("Account Suspended", "<p>This Account has been suspended.</p>"),
+        page("Index of /", "<h1>Index of /</h1><a href='cgi-bin/'>cgi-bin/</a>"),
+        page("Forja", "<h2>Sitio web en construcción</h2>"),
+        page("鍛冶屋", "<p>このサイトは現在準備中です。</p>"),
+        page("Untitled Document", "FORGE.TEST<br>info@forge.test"),
+        "<h1>It works!</h1>",
+    ],
+    "error_page": [
+        page("Page not found - Forge", f"{MENU}<h1>Oops</h1><p>Try a search instead.</p>"),
+        page("Database Error", "<h1>Error establishing a database connection</h1>"),
+        page("509 Bandwidth Limit Exceeded", "<p>Please try again later.</p>"),
+        page("502 Bad Gateway", "<h1>502 Bad Gateway</h1>"),
+        page("Forge", "<h1>Pagina non trovata</h1>"),
+        page("Hostly Not Found", f"<h1>Hostly Not Found</h1>{APP}"),
+        "<b>Fatal error</b>: Uncaught Error: Call to undefined function in /var/www/index.php:3",
+    ],
+    "needs_browser": [
+        page("Forge", f'<noscript>You need to enable JavaScript to run this app.</noscript><div id="root"></div>{APP}'),
+        page("Forge", f"<app-root>Loading...</app-root>{APP}"),
+        page("Forge", f'{MENU}<div id="app"></div>{APP}'),
+        page("Forge", "<h1>{{ name }}</h1><p>{{ intro }}</p><p>{{ more }}</p>" + APP),
+        page("Forge", f"<p>Bitte aktivieren Sie JavaScript.</p>{APP}"),
+    ],
+    "no_text": ["", page("", "<img src='a.png'>"), page("Home")],
+}
+CONTENT = [
+    page("Forge", f"<p>We forge iron gates.</p>{APP * 5}"),
+    page("Forge", f'<div id="root"><h1>Forge</h1>{PROSE}</div><noscript>Please enable JavaScript.</noscript>{APP}'),
+    page("Forge", f'{MENU}<div id="fb-root"></div>{APP}'),
+    page("Forge | Maintenance", f"{MENU}<h1>Maintenance</h1>{PROSE}"),
+    page("Forge", "<p>We are no longer in Leeds, but still forge iron gates, now in York.</p>"),
+    page("Forge", f"{PROSE}<p>Our second workshop is coming soon.</p>"),
+    page("Forge", f"{PROSE * 3}<h2>Coming soon</h2><p>Fire baskets.</p>"),
+    page("Brick & Co", "<h1>Builders</h1><p>We have forty homes under construction in Leeds, and more for sale.</p>"),
+    page("Error 404 Brewing", "<p>Craft lager and stout, brewed in Leeds for people who like to get lost.</p>"),
+    page(
+        "Premium domains for sale | Names Inc", "<h1>Find a domain for sale</h1><p>We broker and park domain names.</p>"
+    ),
+    page("Names Inc", "".join(f"<p>{name}.test is for sale. Buy this domain</p>" for name in ("ab", "cd", "ef", "gh"))),
+    page(
+        "Wall: firewalls",
+        "<p>We stop bots with no CAPTCHA and no “checking your browser before” page. Access denied.</p>",
+    ),
+    page("Why you have been blocked, and what our firewall does about it", PROSE * 25),
+    page("Forge", PROSE, '<script src="/_Incapsula_Resource?x=1"></script>'),
+    page("Forge", PROSE + "<script>if (mobile) location.href = '/m'</script>"),
+    page("Forge", PROSE, '<meta http-equiv="refresh" content="300">'),
+    page("Forge", PROSE, '<meta http-equiv="refresh" content="1800; url=/logout">'),
+    page("Forge", PROSE, f'<meta http-equiv="refresh" content="5; url={URL}#top">'),
+    page("Forge", PROSE, '<meta http-equiv="refresh" content="0; url=javascript:alert(1)">'),
+    page("Forge", PROSE, '<noscript><meta http-equiv="refresh" content="0; url=/no-js"></noscript>'),
+    page("鍛冶屋", f"<p>私たちは手作りの鉄の門を作っています。</p>{APP * 5}"),
+]
+
+
+@pytest.mark.parametrize(("status", "html"), [(status, html) for status, pages in JUNK.items() for html in pages])
+def test_junk(status, html):
+    record = judged(html)
+    assert record.status == status
+    assert record.detail
+
+
+@pytest.mark.parametrize("html", CONTENT)
+def test_content_that_looks_like_junk(html):
+    assert judged(html).status == "ok"
+
+
+def test_only_a_challenge_outranks_an_http_error():
+    assert judged(JUNK["blocked"][0], code=403).status == "blocked"
+    assert judged(page("403 Forbidden"), code=403).status == "http_error"
+    assert judged(JUNK["parked"][0], code=404).status == "http_error"
+
+
+def test_plain_text_has_no_kind():
+    assert admit(Document(Record(), text="This domain is for sale."))[0].status == "ok"
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        *(
+            page("", head=f'<meta HTTP-EQUIV="Refresh" content="{content}">')
+            for content in ("0;URL='/en/'", "0; url = en/", "2.5, en/", "10; https://www.forge.test/en/")
+        ),
+        page("Forge", PROSE * 100, '<meta http-equiv="refresh" content="0; url=/en/">'),
+        page("", head='<base href="/en/x"><meta http-equiv="refresh" content="0; url=./">'),
+        '<frameset cols="200,*"><frame src="menu.html"><frame src="/en/"><noframes>No frames</noframes></frameset>',
+        '<frameset rows="100%,*"><frame src="/en/"><frame src="blank.html"></frameset>',
+        '<frameset rows="80,*"><frame src="top"><frameset cols="20%,80%"><frame src=m><frame src="/en/"></frameset>',
+        page("Forge", '<iframe src="/en/" style="width:100%; height:100vh"></iframe>'),
+    ],
+)
+def test_forwarding(html):
+    record = judged(html)
+    assert (record.status, record.redirect_to) == ("redirect", "https://www.forge.test/en/")
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        page("", "<script>window.location.href = '/en/'</script>"),
+        page("Forge", "<p>You will be redirected to our new site.</p><script>location.replace(next())</script>"),
+        "<body onload=\"location='/en/'\"></body>",
+    ],
+)
+def test_a_script_redirect_has_no_target(html):
+    record = judged(html)
+    assert (record.status, "redirect_to" in record.to_dict()) == ("redirect", False)
+
+
+def test_a_relative_target_needs_the_page_s_url():
+    record = judged(page("", head='<meta http-equiv="refresh" content="0; url=/en/">'), url=None)
+    assert (record.status, "redirect_to" in record.to_dict()) == ("redirect", False)
+    assert "/en/" in record.detail
+
+
+def test_no_sign_in_the_body_outweighs_a_page_of_prose():
+    known = signs()
+    for said in random.Random(0).sample(sorted({*known.headlines, *known.labels, *known.markers}), 100):
+        assert judged(page("Forge", f"<h1>{said}</h1>{PROSE * 6}")).status == "ok", said
+
+
+def test_broken_markup_raises_nothing():
+    chance = random.Random(0)
+    pieces = ["<frameset rows=", "<frame src=", "'", '"', ">", "*", ",", "0", "%", ";", "url=", "http://[", "<title>"]
+    pieces += ["<meta http-equiv=refresh content=", "<base href=", "<script>", "</script>", "é", "中", "9" * 5000, " "]
+    for _ in range(1500):
+        record = judged("".join(chance.choices(pieces, k=chance.randint(1, 12))))
+        assert not record.redirect_to or record.redirect_to.startswith("http")
