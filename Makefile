@@ -18,7 +18,8 @@ lint: .venv/has-dev
 	$(BIN)/lint-imports
 
 .venv/has-%: pyproject.toml requirements.txt | $(BIN)/pip
-	$(BIN)/python -m pip install --requirement requirements.txt --editable '.[$*]'
+	@echo "Installing into .venv; the first time takes a few minutes."
+	$(BIN)/python -m pip install --quiet --requirement requirements.txt --editable '.[$*]'
 	touch $@
 
 $(BIN)/pip:

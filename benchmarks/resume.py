@@ -19,7 +19,7 @@ from pipelines.store import Store, StoreOptions
 
 def run(title: str, folder: Path, count: int) -> None:
     samples = list(made_up_records(5, "2027-01-01T00:00:00Z"))
-    began, first, memory = time.monotonic(), 0.0, psutil.Process().memory_info().rss
+    began, first, memory, base = time.monotonic(), 0.0, 0, psutil.Process().memory_info().rss
     with DomainList(folder / "list.txt") as domains, Store(StoreOptions(output=folder / "o.jsonl"), "abc123") as store:
         for number, input in enumerate(domains.inputs()):
             first = first or time.monotonic() - began
@@ -27,7 +27,8 @@ def run(title: str, folder: Path, count: int) -> None:
                 record = samples[number % len(samples)]
                 record.input, record.domain = input, parse_site(input).domain
                 store.write(record)
-        memory = psutil.Process().memory_info().rss - memory
+            if number % 10_000 == 9_999:
+                memory = max(memory, psutil.Process().memory_info().rss - base)
     print(f"{title}: first input after {first:.2f} s, all after {time.monotonic() - began:.0f} s")
     print(f"  {time.process_time() / count * 1e6:.1f} µs of CPU and {memory / count:.1f} bytes an input", flush=True)
 
