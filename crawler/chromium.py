@@ -35,7 +35,7 @@ _FLAGS = (
 _HOW_TO_GET_ONE = "Install Chromium (`apt install chromium` or `playwright install chromium`)"
 
 
-class Chromium(ScrapyPlaywrightDownloadHandler):
+class Chromium(ScrapyPlaywrightDownloadHandler):  # type: ignore[misc]
     """Each open page has a context and a gate to itself. The next page reuses them, which halves its cost."""
 
     def __init__(self, crawler: Crawler, network: Network) -> None:
@@ -97,7 +97,8 @@ class Chromium(ScrapyPlaywrightDownloadHandler):
             try:
                 with gate.opened():
                     async with clock.running():
-                        return await self.download_request(self._request(url, gate, rendering))
+                        response: Response = await self.download_request(self._request(url, gate, rendering))
+                        return response
             finally:
                 await rendering.stop()
                 is_alive = await self._tidy(gate)
@@ -155,7 +156,7 @@ class Chromium(ScrapyPlaywrightDownloadHandler):
             return False
         return True
 
-    async def close(self) -> None:  # type: ignore[override]
+    async def close(self) -> None:
         self._closing = self._closing or asyncio.create_task(self._shut_down())
         await asyncio.shield(self._closing)
 

@@ -129,7 +129,7 @@ class HopHandler(BaseDownloadHandler):
             raise _explain(error, hop.url.host or "") from None
 
     async def _send(self, hop: Hop, request: Request) -> aiohttp.ClientResponse:
-        headers = {"Host": hop.url.host_port_subcomponent or "", **request.headers.to_unicode_dict()}
+        headers = {"Host": hop.url.host_port_subcomponent or "", **dict(request.headers.to_tuple_list())}
         async with asyncio.timeout(hop.reply_seconds):
             return await hop.session.get(
                 hop.url if hop.port == hop.url.port else hop.url.with_port(hop.port),

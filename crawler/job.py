@@ -111,6 +111,8 @@ class Job(Generic[EngineT]):
         return self._exported.complete if self._exported else True
 
     def summary(self) -> list[str]:
+        if not (self._finished or self._progress.done):
+            return []
         notes = [*self._list.notes, *self._store.notes, *sorted(self.notes)]
         notes += [self._exported.summary] if self._exported else []
         return summary(self._store.tally, self._store.path, self._progress.seconds) + notes

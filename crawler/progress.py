@@ -51,7 +51,7 @@ class Progress:
             self._bar.update()
         elif time.monotonic() - self._logged > _SECONDS_BETWEEN_LOG_LINES:
             self._logged = time.monotonic()
-            line = tqdm.format_meter(self.done, total, self.seconds, unit="", bar_format=style, postfix=failed)
+            line = tqdm.format_meter(self.done, total or 0, self.seconds, unit="", bar_format=style, postfix=failed)
             print(line, file=sys.stderr)
 
     def __enter__(self) -> Self:

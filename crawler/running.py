@@ -3,7 +3,6 @@
 import asyncio
 import signal
 import threading
-from typing import Any
 
 from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.settings import Settings
@@ -12,11 +11,12 @@ from crawler.options import CrawlOptions
 from crawler.spider import HomepagesSpider, Work
 
 
-def run_spider(job: Work, options: CrawlOptions, overrides: dict[str, Any]) -> None:
+def run_spider(job: Work, options: CrawlOptions, *, verbose: bool) -> None:
     """Returns at the end of the job's inputs. Otherwise it raises what stopped it, KeyboardInterrupt included."""
     settings = Settings()
     settings.setmodule("crawler.settings")
-    settings.update({**options.to_settings(), "LOG_INSTALL_ROOT_HANDLER": False, **overrides})
+    settings.update({**options.to_settings(), "LOG_INSTALL_ROOT_HANDLER": False})
+    settings["LOG_LEVELS"] = {} if verbose else {"scrapy": "WARNING"}
     process = AsyncCrawlerProcess(settings)
     crawler = process.create_crawler(HomepagesSpider)
     crawling = process.crawl(crawler, job=job)

@@ -102,7 +102,7 @@ class HomepagesSpider(scrapy.Spider):
         if job := self._own_job:
             with job:
                 succeeded = self.is_complete and job.finish()
-            print(*job.summary(), sep="\n", file=sys.stderr)
+            sys.stderr.writelines(f"{line}\n" for line in job.summary())
         if self.error:
             print(f"sitetags: {self.error}", file=sys.stderr)
         self.crawler.stats.set_value("finish_reason_error", not succeeded)

@@ -4,6 +4,7 @@ import logging
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from crawler.job import OPTION_GROUPS, Job, Plan, start_engine
@@ -16,6 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="FILE", help="the records; the same command continues it (default: standard output)"
     )
+    parser.add_argument("--ray", metavar="ADDRESS|local", help="crawl on a Ray cluster; needs sitetags[ray]")
     parser.add_argument("-v", "--verbose", action="store_true", help="show Scrapy's log, with every request")
     for group in OPTION_GROUPS:
         add_flags(parser, group, without={"output", "allow_network"})
@@ -35,28 +37,27 @@ def _set_up_log(*, verbose: bool) -> None:
 
 
 def _carry_out(job: Job[Any], crawl: Callable[[], None]) -> int:
-    interrupted = False
     try:
         with job:
             crawl()
             return 0 if job.finish() else 1
-    except KeyboardInterrupt:
-        interrupted = True
-        raise
     finally:
         if not isinstance(sys.exception(), BrokenPipeError):
-            for line in job.summary() + ["Stopped. Run the same command again to continue."] * interrupted:
+            for line in job.summary():
                 print(printable(line), file=sys.stderr)
+        if isinstance(sys.exception(), KeyboardInterrupt):
+            print("Stopped. Run the same command again to continue.", file=sys.stderr)
 
 
 def run(arguments: Namespace) -> int:
     plan = Plan.from_values(arguments.domains, vars(arguments))
     _set_up_log(verbose=arguments.verbose)
+    if arguments.ray:
+        from crawler.cluster import Cluster
+
+        driven = Job(plan, partial(Cluster, address=arguments.ray))
+        return _carry_out(driven, partial(driven.engine.crawl, driven))
+    from crawler.running import run_spider
+
     job = Job(plan, start_engine)
-
-    def crawl() -> None:
-        from crawler.running import run_spider
-
-        run_spider(job, plan.crawl, {"LOG_LEVELS": {} if arguments.verbose else {"scrapy": "WARNING"}})
-
-    return _carry_out(job, crawl)
+    return _carry_out(job, partial(run_spider, job, plan.crawl, verbose=arguments.verbose))

@@ -1,0 +1,155 @@
+import asyncio
+import json
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from ipaddress import ip_address
+from pathlib import Path
+
+import psutil
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from crawler.cluster import shares
+from crawler.local_cluster import loopback_environment
+from loopback import Web, redirect, reply
+from tests.command import run_sitetags, start_sitetags
+from tests.crawl.helpers import arguments, by_input, crawl, descendants, lines_in, page, slow, wait_until
+
+pytest.importorskip("ray", reason="Ray is not installed: pip install 'sitetags[ray]'")
+
+TOPICS = ["wrought iron gates", "oak dining tables", "stained glass windows"]
+SITES = [f"site{number}.shops.test" for number in range(150)]
+INPUTS = ["dead.test", "moved.test", "someone@shops.test", *SITES]
+
+
+class Nodes:
+    def __init__(self, folder, env):
+        self.env = env | loopback_environment(folder) | {"RAY_TMPDIR": str(folder)}
+        script = Path(__file__).with_name("two_nodes.py")
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.keeper = subprocess.Popen([sys.executable, script], env=self.env, **pipes)
+        self.address, self._second = json.loads(self.keeper.stdout.readline())
+
+    def processes(self):
+        return descendants(self.keeper.pid)
+
+    def second_node(self):
+        """With its workers, which would outlive the daemons."""
+        return [process for pid in self._second for process in (psutil.Process(pid), *descendants(pid))]
+
+
+def kill(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def sockets_of(processes):
+    for process in processes:
+        with suppress(psutil.Error):
+            yield from ((process, connection) for connection in process.net_connections())
+
+
+def assert_on_loopback(processes):
+    ends = [end.ip for _, held in sockets_of(processes) for end in (held.laddr, held.raddr) if end]
+    assert ends and all(ip_address(end.removeprefix("::ffff:")).is_loopback for end in ends), set(ends)
+
+
+def undated(records):
+    return {text: record | {"fetched_at": None} for text, record in records.items()}
+
+
+@pytest.fixture(scope="module")
+def web():
+    with Web() as web:
+        for number, name in enumerate(SITES):
+            web.add(name, slow(0.15, page(TOPICS[number % 3])))
+        web.add("moved.test", redirect(f"https://{SITES[0]}/"))
+        yield web
+
+
+@pytest.fixture(scope="module")
+def expected(web):
+    return undated(crawl(web, INPUTS).records)
+
+
+@pytest.fixture(scope="module")
+def nodes(web):
+    with tempfile.TemporaryDirectory(
+        ignore_cleanup_errors=True
+    ) as folder:  # Not tmp_path, which is too long for Ray's sockets.
+        nodes = Nodes(Path(folder), web.env)
+        yield nodes
+        kill([*nodes.processes(), nodes.keeper])
+        nodes.keeper.communicate()
+
+
+def crawl_arguments(web, nodes, tmp_path, inputs):
+    (tmp_path / "list").write_text("\n".join(inputs))
+    return arguments(web, tmp_path / "list", "-o", tmp_path / "out", "--ray", nodes.address, "--concurrency", 3)
+
+
+def test_a_site_that_keeps_killing_workers_costs_no_other_its_record(web, nodes, expected, tmp_path):
+    async def kill_the_caller(request):
+        port = request.transport.get_extra_info("peername")[1]
+        for process, held in await asyncio.to_thread(lambda: list(sockets_of(nodes.processes()))):
+            if held.laddr and held.laddr.port == port and held.raddr and held.raddr.port == web.https_port:
+                process.kill()
+        return await reply(page())(request)
+
+    web.add("poison.test", kill_the_caller)
+    run_sitetags(*crawl_arguments(web, nodes, tmp_path, [*SITES[:3], "poison.test", *SITES[3:20]]), env=nodes.env)
+    records = undated(by_input(tmp_path / "out"))
+    poisoned = records.pop("poison.test")
+    assert (poisoned["status"], poisoned["tagger"]) == ("failed", expected[SITES[0]]["tagger"])
+    assert records == {name: expected[name] for name in SITES[:20]}
+
+
+def test_records_equal_one_machines_though_the_driver_and_a_node_are_killed(web, nodes, expected, tmp_path):
+    command, output = crawl_arguments(web, nodes, tmp_path, INPUTS), tmp_path / "out"
+    driver = start_sitetags(*command, env=nodes.env)
+    wait_until(lambda: lines_in(output) > 20)
+    assert_on_loopback([*nodes.processes(), psutil.Process(driver.pid)])
+    driver.kill()
+    driver.wait()
+
+    driver = start_sitetags(*command, env=nodes.env)
+    wait_until(lambda: lines_in(output) > 50)
+    wait_until(lambda: any(held.raddr[1:] == (web.https_port,) for _, held in sockets_of(nodes.second_node())))
+    kill(nodes.second_node())
+    assert lines_in(output) < len(INPUTS)
+    assert driver.wait(200) == 0
+    assert undated(by_input(output)) == expected
+
+
+def test_a_local_cluster_stays_on_loopback_and_saves_pages(web, expected, tmp_path):
+    (tmp_path / "list").write_text("\n".join(INPUTS[:40]))
+    output, pages = tmp_path / "out", tmp_path / "pages.warc.gz"
+    command = arguments(web, tmp_path / "list", "-o", output, "--ray", "local", "--save-pages", pages)
+    driver = start_sitetags(*command, "--concurrency", 4, env=web.env)
+    wait_until(lambda: lines_in(output))
+    assert_on_loopback(descendants(driver.pid))
+    assert driver.wait(100) == 0
+    assert undated(by_input(output)) == {text: expected[text] for text in INPUTS[:40]}
+    assert by_input(run_sitetags("tag", pages, "--method", "fast").stdout) == by_input(output)
+
+
+def test_a_cluster_that_is_not_there_is_one_sentence(web):
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{held.getsockname()[1]}"
+        done = crawl(web, ["dead.test"], "--ray", address, code=1)
+    assert done.stderr == f"sitetags: No Ray cluster answers at {address}.\n"
+
+
+@settings(derandomize=True)
+@given(st.integers(0, 200), st.integers(0, 8), st.integers(1, 16))
+def test_workers_use_all_of_a_nodes_cpus_and_no_more_gpus_than_it_has(cpus, gpus, most):
+    workers = list(shares(cpus, gpus, most))
+    assert sum(cpu for cpu, _ in workers) == cpus
+    assert sum(gpu for _, gpu in workers) <= gpus + 1e-9
+    assert all(1 <= cpu <= most and gpu <= 1 and bool(gpu) == bool(gpus) for cpu, gpu in workers)

@@ -1,0 +1,15 @@
+"""Runs a Ray cluster of two nodes until standard input ends. Start it only with `loopback_environment`."""
+
+import json
+import sys
+
+if __name__ == "__main__":
+    from ray.cluster_utils import Cluster
+
+    cluster = Cluster()
+    each = {"num_cpus": 1, "object_store_memory": 100_000_000, "dashboard_agent_listen_port": 0}
+    cluster.add_node(include_dashboard=False, **each)
+    second = cluster.add_node(**each)
+    daemons = [started.process.pid for kind in second.all_processes.values() for started in kind]
+    print(json.dumps([cluster.address, daemons]), flush=True)
+    sys.stdin.read()
