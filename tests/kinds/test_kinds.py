@@ -76,6 +76,7 @@ CONTENT = [
     page("Forge", f'{MENU}<div id="fb-root"></div>{APP}'),
     page("Forge | Maintenance", f"{MENU}<h1>Maintenance</h1>{PROSE}"),
     page("Forge", "<p>We are no longer in Leeds, but still forge iron gates, now in York.</p>"),
+    page("Forge", "<p>Forge no longer takes orders at this location. Visit us in York for iron gates.</p>"),
     page("Forge", f"{PROSE}<p>Our second workshop is coming soon.</p>"),
     page("Forge", f"{PROSE * 3}<h2>Coming soon</h2><p>Fire baskets.</p>"),
     page("Brick & Co", "<h1>Builders</h1><p>We have forty homes under construction in Leeds, and more for sale.</p>"),

@@ -1,7 +1,7 @@
 "use strict";
 // Titles and keyphrases come from strangers, so they reach the page only as text nodes and attribute values.
 const PAGE_ROWS = 50;
-const FIRST_BARS = 8;
+const FIRST_BARS = innerWidth > 700 ? 8 : 4;
 const [NAME, LINK, STATUS, LANGUAGE, CATEGORY, ABOUT, PHRASES, BRANDS] = Array(8).keys();
 
 const byId = (id) => document.getElementById(id);
@@ -117,7 +117,8 @@ function toggleFilter(button) {
   if (!wasOn) filters.push(chosen);
   update();
   if (!button.isConnected) (byId("filters").lastChild ?? Object.assign(byId("count"), { tabIndex: -1 })).focus();
-  byId("count").scrollIntoView({ block: "nearest" });
+  const { top } = byId("count").getBoundingClientRect();
+  if (top < 0 || top > 0.8 * innerHeight) byId("sites").scrollIntoView();
 }
 
 document.addEventListener("click", (event) => {

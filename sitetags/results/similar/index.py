@@ -20,7 +20,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from extraction.arrays import Floats, Ints
+from extraction.arrays import Floats, Ints, shipped
 from extraction.record import Record
 from extraction.sites.vectors import WIDTH, centred, sketch
 from pipelines.appending import beside
@@ -47,6 +47,11 @@ def _hash(data: bytes) -> int:
     return int.from_bytes(blake2b(data, digest_size=8).digest(), "little", signed=True)
 
 
+def _edition() -> int:
+    """Vectors measured from another average site can't be mixed with these."""
+    return _hash(bytes([VERSION]) + shipped("sites")["mean"].tobytes())
+
+
 def site_key(name: str | None) -> int:
     """The same for every spelling of a site."""
     if not name:
@@ -68,7 +73,7 @@ class SiteIndex:
         with suppress(OSError, RuntimeError, ValueError, struct.error), path.open("rb") as file:
             end = file.seek(-_FOOTER.size, os.SEEK_END)
             magic, version, count, *stamp = _FOOTER.unpack(file.read())
-            if (magic, version) == (_MAGIC, VERSION):
+            if (magic, version) == (_MAGIC, _edition()):
                 rows = np.memmap(file, _ROW, "r", end - count * _ROW.itemsize, (count,))
                 return cls(faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC), rows, tuple(stamp))
         return None
@@ -79,7 +84,7 @@ class SiteIndex:
             try:
                 faiss.write_index(self.vectors, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
                 file.write(self.rows.data)
-                file.write(_FOOTER.pack(_MAGIC, VERSION, len(self.rows), *self.stamp))
+                file.write(_FOOTER.pack(_MAGIC, _edition(), len(self.rows), *self.stamp))
                 file.flush()
                 os.fsync(file.fileno())
                 os.fchmod(file.fileno(), records.stat().st_mode & 0o666)

@@ -1,0 +1,79 @@
+import csv
+import io
+import random
+
+import pytest
+
+from extraction.errors import SitetagsError
+from extraction.sites.labels import MAX_LABELS, read_labels
+
+DESCRIBED = [("Bakery", "bread, cakes"), ("Café", "coffee")]
+
+
+def read(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_labels(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", 'name,description\nBakery,"bread, cakes"\nCafé,coffee\n'),
+        ("a.csv", "Bakery, bread, cakes\nCafé, coffee"),
+        ("a.csv", "Name, Description\nBakery, bread, cakes\nCafé, coffee\nCafé, again\n"),
+        (
+            "a.csv",
+            "sep=;\r\nOur list;;\r\n\r\nID;Description;Category\r\n1;bread, cakes;Bakery\r\n2;coffee;Café\r\n;;\r\n".encode(
+                "cp1252"
+            ),
+        ),
+        ("a.txt", "Bakery\tbread, cakes\nCafé\tcoffee\n".encode("utf-16")),
+        ("a.txt", '# Shops\nBakery,"bread, cakes"\nCafé,coffee\n'.encode("utf-8-sig")),
+    ],
+)
+def test_tables_as_people_save_them(tmp_path, name, content):
+    assert read(tmp_path, name, content) == DESCRIBED
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+@pytest.mark.parametrize(
+    "content", ["Arts, crafts and gifts\n\n Bakery \n", 'Category\n"Arts, crafts and gifts"\nBakery']
+)
+def test_a_name_may_hold_a_comma(tmp_path, name, content):
+    assert read(tmp_path, name, content) == [("Arts, crafts and gifts", ""), ("Bakery", "")]
+
+
+def test_a_code_stays_with_its_name(tmp_path):
+    content = "Seq. No.,2022 NAICS US Code,2022 NAICS US Title\n1,541110,Offices of Lawyers\n"
+    assert read(tmp_path, "a.csv", content) == [("541110 Offices of Lawyers", "")]
+
+
+def test_any_written_table_reads_back(tmp_path):
+    chance = random.Random(0)
+
+    def cell():
+        return " ".join(["tea", *chance.choices(["a,", "b;", '"c"', "d|e", "é", "f's"], k=chance.randrange(4))])
+
+    for _ in range(100):
+        labels = [(f"{cell()} {n}", cell()) for n in range(chance.randint(1, 5))]
+        table = io.StringIO()
+        csv.writer(table, delimiter=chance.choice(",;\t")).writerows([("name", "description"), *labels])
+        assert read(tmp_path, "a.csv", table.getvalue()) == labels
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("name,description\n", "no categories"),
+        (b"PK\x03\x04\0\0", "save it as CSV"),
+        ('["Bakery"]', "save it as CSV"),
+        ('Bakery,"bread\nCafé,coffee\n', "quotation mark"),
+        ("Пекарня\n", "in English"),
+        ("a" * 400, "over 300 characters"),
+        ("".join(f"Label {n}\n" for n in range(MAX_LABELS + 1)), "the most is 20,000"),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_bad_files(tmp_path, content, message):
+    with pytest.raises(SitetagsError, match=message):
+        read(tmp_path, "a.csv", content)
