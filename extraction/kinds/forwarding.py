@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from urllib.parse import urldefrag, urljoin, urlsplit
 
 from lxml import etree
@@ -15,6 +16,7 @@ _MAIN_NAME = re.compile("main|content|body|haupt|inhalt|principal", re.I)
 _FULL_HEIGHT = re.compile(r"height\s*:\s*100(?:%|vh)")
 _PLAYERS = re.compile(r"youtube|vimeo|/maps|googletagmanager")
 _SCREEN_PIXELS = 1000
+_MAX_FRAMES = 30
 
 
 def _resolve(page: Page, root: etree._Element, link: str) -> str | None:
@@ -41,7 +43,7 @@ def refresh_target(page: Page, root: etree._Element, most_seconds: int) -> str |
 
 def _shares(sizes: str) -> list[float]:
     """How a frameset's `rows` or `cols` divide it."""
-    parsed = [(int(size[1] or 1), size[2]) for part in sizes.split(",", 50) if (size := _SIZE.match(part))]
+    parsed = [(int(size[1] or 1), size[2]) for part in sizes.split(",", _MAX_FRAMES) if (size := _SIZE.match(part))]
     fixed = [0 if unit == "*" else number / (100 if unit else _SCREEN_PIXELS) for number, unit in parsed]
     rest = max(1 - sum(fixed), 0) / (sum(number for number, unit in parsed if unit == "*") or 1)
     return [number * rest if unit == "*" else share for (number, unit), share in zip(parsed, fixed, strict=True)]
@@ -50,7 +52,9 @@ def _shares(sizes: str) -> list[float]:
 def _frames(frameset: etree._Element) -> Iterator[tuple[float, etree._Element]]:
     """Each frame with its share of the window."""
     waiting = [(1.0, frameset)]
-    while waiting:
+    for _ in range(_MAX_FRAMES):
+        if not waiting:
+            return
         area, element = waiting.pop()
         if element.tag == "frame":
             yield area, element
@@ -60,7 +64,7 @@ def _frames(frameset: etree._Element) -> Iterator[tuple[float, etree._Element]]:
             for row in _shares(element.get("rows") or "*")
             for column in _shares(element.get("cols") or "*")
         ]
-        children = list(element.iterchildren("frame", "frameset"))
+        children = list(islice(element.iterchildren("frame", "frameset"), _MAX_FRAMES))
         cells += [0.0] * (len(children) - len(cells))
         waiting += reversed([(area * cell, child) for cell, child in zip(cells, children, strict=False)])
 

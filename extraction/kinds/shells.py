@@ -1,6 +1,7 @@
 """Pages whose content, or whose way onward, is left to a script."""
 
 import re
+from itertools import islice
 
 from lxml import etree
 
@@ -62,11 +63,12 @@ def is_script_redirect(page: Page, root: etree._Element) -> bool:
 
 def _has_empty_mount(root: etree._Element) -> bool:
     """Whether the element that a framework fills is there, with next to nothing in it."""
-    for element in root.iter("div", "main", "app-root", "app", "ui-view", "router-outlet"):
-        is_mount = element.tag not in ("div", "main") or _MOUNT.fullmatch(element.get("id", "")[:50])
-        if is_mount and len(element) < 3 and next(element.iterdescendants("p", "a", "h1", "h2"), None) is None:
-            return len((element.text or "").split()) < 3
-    return False
+    elements = root.iter("div", "main", "app-root", "app", "ui-view", "router-outlet")
+    mounts = (own for own in elements if own.tag not in ("div", "main") or _MOUNT.fullmatch(own.get("id", "")[:50]))
+    return any(
+        len(mount) < 3 and len((mount.text or "").split()) < 3 and not list(islice(mount.iter("p", "a", "h1", "h2"), 1))
+        for mount in islice(mounts, 5)
+    )
 
 
 def is_shell(page: Page, root: etree._Element) -> bool:

@@ -23,7 +23,7 @@ def read(tmp_path, name, content):
         ("a.csv", "Name, Description\nBakery, bread, cakes\nCafé, coffee\nCafé, again\n"),
         (
             "a.csv",
-            "sep=;\r\nOur list;;\r\n\r\nID;Description;Category\r\n1;bread, cakes;Bakery\r\n2;coffee;Café\r\n;;\r\n".encode(
+            "sep=;\r\nList;;\r\nID;Description;Category\r\n1;bread, cakes;Bakery\r\n2;coffee;Café\r\n;;\r\n".encode(
                 "cp1252"
             ),
         ),
