@@ -3,8 +3,8 @@
 python -m benchmarks.export [RECORDS]
 """
 
+import os
 import random
-import resource
 import subprocess
 import sys
 import time
@@ -56,12 +56,16 @@ def main(count: int) -> None:
             server.ask("POST", f"/{index}/_refresh")
             return int(server.ask("GET", f"/{index}/_count").get("count", 0))
 
+        def clocks() -> tuple[float, float, float]:
+            return time.monotonic(), sum(os.times()[2:4]), server.cpu_seconds()
+
         for title, index, day in ("cold server", "a", 1), ("new index", "b", 1), ("second crawl", "b", 2):
             path.write_bytes(b"".join(map(Record.to_line, made_up_records(count, f"2027-01-0{day}T00:00:00Z"))))
-            began, cpu = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+            before = clocks()
             start(index).wait()
-            seconds, cpu = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - cpu
-            print(f"{title}: {count / seconds:,.0f} a second, {cpu:.1f} s of our CPU, {indexed(index):,} documents")
+            seconds, ours, its = (end - began for began, end in zip(before, clocks(), strict=True))
+            print(f"{title}: {indexed(index):,} documents, {count / seconds:,.0f} a second")
+            print(f"  CPU: {ours:.1f} s in the exporter, {its:.1f} s in the server; load {os.getloadavg()[0]:.1f}")
 
         def wait_until_confirmed(share: float) -> None:
             while max((mark.lines for mark in load_bookmarks(path).values()), default=0) < share * count:

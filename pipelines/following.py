@@ -139,7 +139,8 @@ class Follower:
             self._failure = str(error).rstrip(".") or repr(error)
 
     def _export(self) -> None:
-        self._rejects.unlink(missing_ok=True)
+        if self._rejects.exists():
+            self._rejects.unlink()
         if self._is_file and self._destination != self._identity:  # It will overwrite what other variants added.
             marks = load_bookmarks(self._path).items()
             stale = {name for name, _ in marks if name.startswith(self._identity + " ")} - {self._destination}

@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import urllib3
 
 
@@ -72,6 +73,9 @@ class OpenSearch:
                     return
             time.sleep(0.2)
         raise RuntimeError("OpenSearch did not start:\n" + log.read_text()[-3000:])
+
+    def cpu_seconds(self):
+        return sum(psutil.Process(self._process.pid).cpu_times()[:2])
 
     def kill(self):
         self._process.kill()
