@@ -4,7 +4,6 @@ Checks that every page gets a record with the tags that `sitetags tag` gives it,
 """
 
 import json
-import resource
 import subprocess
 import sys
 from argparse import ArgumentParser
@@ -14,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from benchmarks.processes import SITETAGS, cost
 from extraction.hosts import site_name
 from loopback import Web, reply
 from pipelines.sites import parse_site
@@ -38,23 +38,17 @@ class CrawlCost(NamedTuple):
     scrapy: float
 
 
-def _run(command: Sequence[object], **options: Any) -> tuple[str, float]:
-    """A command's output, and the CPU seconds of it and its children."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run(list(map(str, command)), capture_output=True, encoding="utf-8", **options)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    if done.returncode:
-        raise SystemExit(done.stderr)
-    return done.stdout, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
 def _by_input(lines: str) -> dict[str, dict[str, Any]]:
     return {record["input"]: record for record in map(json.loads, lines.split("\n")[:-1])}
 
 
+def _records(command: Sequence[str | Path], **options: Any) -> dict[str, dict[str, Any]]:
+    return _by_input(subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8", check=True, **options).stdout)
+
+
 def _tag(pages: Sequence[Recorded], method: str) -> dict[str, dict[str, Any]]:
     lines = "".join(json.dumps({"url": page.url, "html": page.html}) + "\n" for page in pages)
-    return _by_input(_run([sys.executable, "-m", "sitetags", "tag", "-", "--method", method], input=lines)[0])
+    return _records([*SITETAGS, "tag", "-", "--method", method], input=lines)
 
 
 def recorded_pages(path: Path) -> list[Recorded]:
@@ -80,7 +74,7 @@ def check_crawl(pages: Sequence[Recorded], method: str) -> str:
         for host, served in sites.items():
             web.add(host, served)
         listed = "\n".join(page.url for page in pages)
-        crawled = _by_input(_run(web.command("-", "--method", method, *FLAGS), input=listed, env=web.env)[0])
+        crawled = _records(web.command("-", "--method", method, *FLAGS), input=listed, env=web.env)
     tagged = _tag(pages, method)
     if differing := [url for url in tagged if crawled.get(url, {}).get("keyphrases") != tagged[url]["keyphrases"]]:
         raise SystemExit(f"`crawl` and `tag` differ on {len(differing)} of {len(pages)} pages, such as {differing[0]}.")
@@ -99,12 +93,11 @@ def crawl_cost(path: Path, sites: int = 1000, method: str = "fast") -> CrawlCost
         def seconds(count: int) -> tuple[float, float]:
             listed, output = Path(folder, "list"), Path(folder, f"{count}.jsonl")
             listed.write_text("\n".join(f"https://{host}:{web.https_port}/" for host in hosts[:count]))
-            _, ours = _run(web.command(listed, "-o", output, "--method", method, *FLAGS), env=web.env)
-            fetched, theirs = _run([sys.executable, "-m", "benchmarks.plain_scrapy", listed])
-            records = _by_input(output.read_text("utf-8")).values()
-            if not int(fetched) == sum(record["http_status"] == 200 for record in records) == count:
+            crawl = web.command(listed, "-o", output, "--method", method, *FLAGS)
+            ours = cost(["env", f"SSL_CERT_FILE={web.ca_file}", *crawl])
+            if sum(record["http_status"] == 200 for record in _by_input(output.read_text("utf-8")).values()) != count:
                 raise SystemExit("Some sites were not fetched, so the times can't be compared.")
-            return ours, theirs
+            return ours.cpu, cost([sys.executable, "-m", "benchmarks.plain_scrapy", listed]).cpu
 
         starts, wholes = seconds(1), seconds(len(hosts))
     return CrawlCost(*(1000 * (whole - start) / sites for start, whole in zip(starts, wholes, strict=True)))
@@ -118,9 +111,8 @@ def main() -> None:
     arguments = parser.parse_args()
     print(check_crawl(recorded_pages(arguments.pages), arguments.method), flush=True)
     if arguments.sites:
-        cost = crawl_cost(arguments.pages, arguments.sites, arguments.method)
-        ratio = cost.sitetags / cost.scrapy
-        print(f"CPU per site: {cost.sitetags:.1f} ms, plain Scrapy {cost.scrapy:.1f} ms ({ratio:.2f}x)")
+        ours, theirs = crawl_cost(arguments.pages, arguments.sites, arguments.method)
+        print(f"CPU per site: {ours:.1f} ms, plain Scrapy {theirs:.1f} ms ({ours / theirs:.2f}x)")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The yardstick for a crawl: plain Scrapy fetching robots.txt and the page, and doing nothing with either.
 
-Reads URLs from a file and prints how many it fetched. Every name resolves to loopback, at no cost.
+Reads URLs from a file. Every name resolves to loopback, at no cost.
 """
 
 import sys
@@ -42,9 +42,11 @@ def main() -> None:
         }
     )
     crawler = process.create_crawler(PlainSpider)
-    process.crawl(crawler, start_urls=Path(sys.argv[1]).read_text().split())
+    urls = Path(sys.argv[1]).read_text().split()
+    process.crawl(crawler, start_urls=urls)
     process.start()
-    print(crawler.stats.get_value("item_scraped_count", 0))
+    if crawler.stats.get_value("item_scraped_count") != len(urls):
+        raise SystemExit("Some sites were not fetched.")
 
 
 if __name__ == "__main__":

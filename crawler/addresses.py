@@ -1,5 +1,6 @@
 """Which IP addresses may be connected to."""
 
+import re
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
 
@@ -16,6 +17,11 @@ def _destination(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Addres
     if address in _NAT64:
         return IPv4Address(int(address) & 0xFFFFFFFF)
     return address.ipv4_mapped or address.sixtofour or address
+
+
+def is_number(host: str) -> bool:
+    """Whether a host ends in a number. Programs disagree on which address "0177.1" is, so no check of it holds."""
+    return bool(re.fullmatch(r"\d+|0x[0-9a-f]*", host.rstrip(".").rpartition(".")[2], re.IGNORECASE))
 
 
 def is_allowed(text: str, networks: Iterable[IPv4Network | IPv6Network]) -> bool:

@@ -46,9 +46,10 @@ def _pause_before_retry(failure: FetchError) -> float:
     return max(_SECONDS_BEFORE_RETRY, float(asked) if asked.isascii() and asked.isdigit() else float("inf"))
 
 
-async def _attempt(client: Client, clock: Clock, attempt: Attempt, *, patient: bool) -> Response:
+async def _attempt(client: Client, clock: Clock, attempt: Attempt, *, patient: bool, pause: float = 0) -> Response:
     try:
         async with clock.running():
+            await asyncio.sleep(pause)
             return await client.page(attempt.url, attempt.trust, patient=patient)
     except TimeoutError:
         raise out_of_time(clock) from None
@@ -75,10 +76,8 @@ async def find_page(client: Client, clock: Clock, attempts: list[Attempt]) -> Re
     if not furthest.may_pass or (pause := _pause_before_retry(furthest)) > clock.left / 2:
         raise furthest
     await client.hang_up()
-    async with clock.running():
-        await asyncio.sleep(pause)
     client.forget_failures()
     try:
-        return await _attempt(client, clock, attempt, patient=True)
+        return await _attempt(client, clock, attempt, patient=True, pause=pause)
     except FetchError as failure:
         raise (failure if failure.stage >= furthest.stage else furthest) from None

@@ -2,16 +2,17 @@
 
 import asyncio
 import socket
+import string
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import quote
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
 from protego import Protego
 from scrapy import Request
 from scrapy.http import Response
-from w3lib.url import safe_url_string
 from yarl import URL
 
 from crawler.failure import FetchError, Stage, UntrustedError
@@ -73,9 +74,8 @@ def next_url(base: URL, location: str, response: Response | None = None) -> URL:
     """Where a redirect leads, without any password or fragment."""
     try:
         url = base.join(URL(location.strip()))
-        if url.scheme in ("http", "https") and url.host and url.port:
+        if url.scheme in ("http", "https") and url.raw_host and url.port:
             url = url.with_user(None).with_host((url.raw_host or "").rstrip(".")).with_fragment(None)
-            safe_url_string(str(url))  # Scrapy's own check, which raises ValueError too.
             return url if url.raw_path_qs != "/" else url.with_path("/")
     except ValueError:
         pass
@@ -85,7 +85,12 @@ def next_url(base: URL, location: str, response: Response | None = None) -> URL:
 
 def header(response: Response, name: str) -> str | None:
     value = response.headers.get(name)
-    return None if value is None else value.decode(errors="replace")
+    if value is None:
+        return None
+    try:
+        return value.decode()
+    except UnicodeError:  # As browsers send a location in a legacy encoding.
+        return quote(value, safe=string.punctuation + " ")
 
 
 def _http_error(response: Response, detail: str) -> FetchError:
@@ -97,7 +102,7 @@ class Client:
     def __init__(self, network: Network, place: Place) -> None:
         self._network = network
         self._place = place
-        self.cookies = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
+        self._cookies = aiohttp.CookieJar(unsafe=True, quote_cookie=False)
         self.untrusted: set[URL] = set()
         self.replies = 0
         self._names = _CheckedNames()
@@ -140,7 +145,9 @@ class Client:
             self._robots[address] = await self._read_robots(address)
         rules = self._robots[address]
         if rules and not rules.can_fetch(str(url), self._network.robots_name):
-            raise FetchError("robots_denied", f"The robots.txt of {url.host} forbids {url.path[:100]}.", Stage.REPLY)
+            raise FetchError(
+                "robots_denied", f"The robots.txt of {url.raw_host} forbids {url.path[:100]}.", Stage.REPLY
+            )
 
     def forget_failures(self) -> None:
         self._failures.clear()
@@ -216,7 +223,8 @@ class Client:
         resolver = aiohttp.ThreadedResolver() if self._network.options.proxy else self._names
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(resolver=resolver, use_dns_cache=False),
-            cookie_jar=self.cookies,
+            headers=self._network.headers,
+            cookie_jar=self._cookies,
             response_class=CertifiedResponse,
             max_line_size=_MAX_HEADER_BYTES,
             max_field_size=_MAX_HEADER_BYTES,
@@ -235,8 +243,9 @@ class Client:
             reply_seconds=None if self._patient else max(clock.left / 2, clock.seconds / 4),
             is_robots=is_robots,
         )
-        meta = {"hop": hop, "download_slot": "sites"}  # Scrapy would keep a slot for each host for minutes.
-        response = await network.download(Request(str(url), headers=network.headers, meta=meta))
+        # Scrapy would keep a slot for each host for minutes, and quote the URL again.
+        meta = {"hop": hop, "download_slot": "sites", "verbatim_url": True}
+        response = await network.download(Request(str(url), meta=meta))
         self.replies += 1
         self._patient = True
         return response

@@ -183,14 +183,14 @@ class Cluster:
                 raise SitetagsError("The nodes' models or files differ; install the same sitetags and files on each.")
             self._serving += 1
             lost: list[str] = []
-            while not lost:
-                suspects = self._suspects.popleft() if self._suspects else None
-                if suspects:
-                    await asyncio.gather(*(self._visit(actor, text, lost) for text in suspects.inputs))
-                else:
-                    await self._stream(actor, lost)
+            suspects = self._suspects.popleft() if self._suspects else None
+            if suspects:
+                await asyncio.gather(*(self._visit(actor, text, lost) for text in suspects.inputs))
+            else:
+                await self._stream(actor, lost)
             self._serving -= 1
-            self._requeue(lost, suspects)
+            if lost:
+                self._requeue(lost, suspects)
 
     async def _stream(self, actor: Any, lost: list[str]) -> None:
         """Keep the worker full, until it dies or suspects are waiting for an empty one."""

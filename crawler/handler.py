@@ -4,7 +4,9 @@ import asyncio
 import errno
 import os
 import ssl
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -22,6 +24,7 @@ from extraction.record import MAX_PAGE_BYTES
 REDIRECTS = (301, 302, 303, 307, 308)
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 
+_KEPT_HEADERS = (b"content-type", b"location", b"retry-after")
 _MAX_ERROR_PAGE_BYTES = 1_000_000
 _OUR_OWN_LIMITS = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 
@@ -100,22 +103,22 @@ async def _read(reply: aiohttp.ClientResponse, limit: int, start: bytes = b"") -
     return b"".join(chunks)
 
 
-async def _read_page(reply: aiohttp.ClientResponse, head: Response) -> bytes:
+async def _read_page(reply: aiohttp.ClientResponse, head: Callable[[], Response]) -> bytes:
     kind = media_type(reply.headers.get("Content-Type"))
     if reply.status >= 300:  # Only a bot challenge is of interest here.
         return await _read(reply, _MAX_ERROR_PAGE_BYTES) if reply.status >= 400 and kind in HTML_TYPES else b""
     start = b""
     if kind not in HTML_TYPES:
         if "/" in kind:
-            raise not_html(kind, head)
+            raise not_html(kind, head())
         start = await _read(reply, 512)
         if start and not start.lstrip(b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n").startswith(b"<"):
-            raise not_html("", head)
+            raise not_html("", head())
     if (reply.content_length or 0) > MAX_PAGE_BYTES:
-        raise too_large(head)
+        raise too_large(head())
     body = await _read(reply, MAX_PAGE_BYTES, start)
     if len(body) > MAX_PAGE_BYTES:
-        raise too_large(head)
+        raise too_large(head())
     return body
 
 
@@ -126,7 +129,7 @@ class HopHandler(BaseDownloadHandler):
             async with await self._send(hop, request) as reply:
                 return await self._receive(hop, request, reply)
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError) as error:
-            raise _explain(error, hop.url.host or "") from None
+            raise _explain(error, hop.url.raw_host or "") from None
 
     async def _send(self, hop: Hop, request: Request) -> aiohttp.ClientResponse:
         headers = {"Host": hop.url.host_port_subcomponent or "", **dict(request.headers.to_tuple_list())}
@@ -141,9 +144,8 @@ class HopHandler(BaseDownloadHandler):
             )
 
     async def _receive(self, hop: Hop, request: Request, reply: Any) -> Response:
-        head = Response(str(hop.url), reply.status, reply.raw_headers, request=request, certificate=reply.certificate)
+        headers = {name: value for name, value in reply.raw_headers if name.lower() in _KEPT_HEADERS}
+        respond = partial(Response, str(hop.url), reply.status, headers, request=request, certificate=reply.certificate)
         if not hop.is_robots or reply.status >= 500:
-            body = await _read_page(reply, head)
-        else:
-            body = await _read(reply, MAX_ROBOTS_BYTES) if reply.status < 300 else b""
-        return head.replace(body=body) if body else head
+            return respond(await _read_page(reply, respond))
+        return respond(await _read(reply, MAX_ROBOTS_BYTES) if reply.status < 300 else b"")

@@ -40,6 +40,7 @@ class NetworkWatch:
         self._witnesses: deque[tuple[str, str, int]] = deque(maxlen=8)
         self._checking = asyncio.Lock()
         self._last_reply = self._last_up = self._last_down = float("-inf")
+        self._last_unreached = self._last_unanswered = float("-inf")  # Each kind of failure has its own check.
         self._given_up: str | None = None
 
     def worked(self, host: str, address: str, port: int) -> None:
@@ -54,6 +55,10 @@ class NetworkWatch:
         if not (self._witnesses or self._options.proxy or (failure.stage is Stage.LOOKUP and failure.may_pass)):
             return False
         failed = monotonic()
+        if failure.stage is not Stage.LOOKUP:
+            self._last_unreached = failed
+        elif failure.may_pass:
+            self._last_unanswered = failed
         async with self._checking:
             if self._last_up < failed:
                 await asyncio.sleep(max(0, self._last_up + _SECONDS_BETWEEN_CHECKS - monotonic()))
@@ -103,14 +108,13 @@ class NetworkWatch:
         return True
 
     async def _still_works(self, channel: DNSResolver, host: str, address: str, port: int, seconds: float) -> bool:
-        began = monotonic()
         if host != address:
             try:
                 await look_up(channel, host, seconds)
             except FetchError:
                 return False
-            if not await self._answers(channel, host, seconds):
+            if self._last_unanswered > self._last_up and not await self._answers(channel, host, seconds):
                 return False
-        if self._options.proxy or self._last_reply > began:
+        if self._options.proxy or self._last_unreached <= max(self._last_up, self._last_reply):
             return True
         return await _connects(address, self._options.real_port(port), seconds, refusal_counts=True)

@@ -144,7 +144,7 @@ class Rendering:
             raise self._failure
         if self._load_failed:
             await self._check(self._url)  # It knows the reason, if that is the name or the address.
-            raise FetchError("connection_error", f"The browser could not load {self._url.host}.", Stage.CONNECTION)
+            raise FetchError("connection_error", f"The browser could not load {self._url.raw_host}.", Stage.CONNECTION)
 
     async def _wait_for_text(self, page: Page) -> str:
         """The page's HTML, once it has text that has stopped growing, or has long stopped doing anything."""

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pycares
 from aiodns import DNSResolver, error
 
-from crawler.addresses import is_allowed
+from crawler.addresses import is_allowed, is_number
 from crawler.failure import FetchError, Stage
 from crawler.options import CrawlOptions
 from extraction.errors import SitetagsError
@@ -65,6 +65,8 @@ class Resolver:
         addresses = None
         with suppress(ValueError):
             addresses = [str(ip_address(host))]
+        if addresses is None and is_number(host):
+            raise FetchError("address_refused", f"{host} is an unusual spelling of an IP address.", Stage.ADDRESS)
         if addresses is None:
             with waiting if waiting and self._turns.locked() else nullcontext():
                 await self._turns.acquire()

@@ -56,6 +56,8 @@ CASES = {
     "https://deep.test/en/home?x=1": (None, ok("https://deep.test/en/home?x=1")),
     "http://plain.test": (None, ok("http://plain.test/", tls="none")),
     "bücher.test": (None, ok("https://xn--bcher-kva.test/", offsite=False)),
+    "xn--a.test": (Site(None, PAGE), ok("http://xn--a.test/")),
+    "under_score.test": (Site(None, PAGE), ok("http://under_score.test/")),
     "www-only.test": (None, ok("https://www.www-only.test/", offsite=False)),
     "http-only.test": (Site(None, PAGE), ok("http://http-only.test/", tls="none")),
     "www-http-only.test": (None, ok("http://www.www-http-only.test/")),
@@ -87,6 +89,8 @@ CASES = {
     "to-file.test": (redirect("file:///nonexistent"), fails("redirect_error")),
     "to-ftp.test": (redirect("ftp://plain.test/"), fails("redirect_error")),
     "to-nonsense.test": (redirect("http://[::"), fails("redirect_error")),
+    "to-latin1.test": ({"/": raw(b"HTTP/1.0 302 OK\r\nLocation: /caf\xe9\r\n\r\n"), "/caf%E9": PAGE}, {"status": "ok"}),
+    "to-long.test": (redirect(f"http://{'a' * 70}.test/"), fails("dns_error")),
     "to-nowhere.test": (reply(status=302), fails("redirect_error")),
     "to-dead.test": (redirect("https://dead.test/"), fails("dns_error")),
     # Bodies
@@ -127,7 +131,8 @@ CASES = {
     "to-private.test": (redirect("http://private.test/"), fails("address_refused")),
     "to-literal.test": (redirect(f"http://{PRIVATE}/"), fails("address_refused")),
     "to-mapped.test": (redirect(f"http://[::ffff:{PRIVATE}]/"), fails("address_refused")),
-    "to-number.test": (redirect("http://2130706435/"), {"keyphrases": []}),
+    "to-number.test": (redirect("http://2130706435/"), fails("address_refused")),
+    "to-hex.test": (redirect("http://0x7f.3/"), fails("address_refused")),
     "refresh-private.test": (refresh("http://private.test/"), fails("address_refused")),
     "robots-private.test": ({"/robots.txt": redirect("http://private.test/"), "/": PAGE}, fails("address_refused")),
     # robots.txt

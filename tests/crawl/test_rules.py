@@ -72,7 +72,7 @@ def test_any_location_gives_a_web_address_or_a_redirect_error(start, rest):
     except FetchError as failure:
         assert failure.status == "redirect_error"
     else:
-        assert url.scheme in ("http", "https") and url.host and not url.user and str(url).isascii()
+        assert url.scheme in ("http", "https") and url.raw_host and not url.user and str(url).isascii()
 
 
 @pytest.mark.parametrize(
