@@ -3,7 +3,7 @@
 python -m benchmarks.categories background.jsonl [--use choose] [--method fast]
 
 industries/labels.csv is model-labelled, from each page's title, description and opening words. The recipe was chosen
-on the pages marked `choose`.
+on the pages marked `choose`. Those marked `languages` are not in English, and were labelled from their keyphrases.
 """
 
 import csv
@@ -18,12 +18,13 @@ from sitetags.inputs.lines import read_json_lines
 from sitetags.results.embedding import Categoriser
 
 INDUSTRIES = Path(__file__).with_name("industries")
+UNRELATED = ("Astrology", "Knitting", "Medieval history")
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("pages", help='JSON Lines of {"url", "html"}')
-    parser.add_argument("--use", choices=("test", "choose"), default="test")
+    parser.add_argument("--use", choices=("test", "choose", "languages"), default="test")
     parser.add_argument("--method", choices=METHODS)
     arguments = parser.parse_args()
     with (INDUSTRIES / "labels.csv").open(encoding="utf-8") as file:
@@ -40,6 +41,9 @@ def main() -> None:
             among = sum(wanted in given for wanted, given in found) / len(found)
             none = sum(not given for _, given in found) / len(found)
             print(f"{title}, {len(found)} pages: first {first:.1%}, among three {among:.1%}, none given {none:.1%}")
+        names.write_text("\n".join(UNRELATED))
+        given = sum(bool(record.categories) for record in Categoriser(names)(records))
+        print(f"{len(UNRELATED)} labels that fit no page: {given / len(records):.1%} get one")
 
 
 if __name__ == "__main__":

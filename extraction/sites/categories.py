@@ -1,11 +1,15 @@
-"""The user's labels that lie nearest to a site vector."""
+"""The user's labels that lie nearest to a site vector.
+
+A broad label such as "Retail" lies far from any one shop. Shipped prototypes, each the centre of a group of like
+sites, close that gap from both ends.
+"""
 
 import re
 
 import faiss
 import numpy as np
 
-from extraction.arrays import Floats
+from extraction.arrays import Floats, shipped
 from extraction.encoder.embedder import Embedder
 from extraction.record import Category
 from extraction.similarity import unit
@@ -13,8 +17,10 @@ from extraction.sites.labels import Label
 from extraction.sites.vectors import WIDTH, centred, direction
 
 MOST = 3
-LEAST_SCORE = 0.17
 
+_LEAST_FIT = 0.2
+_NEAR_PROTOTYPES = 4
+_PROTOTYPE_WEIGHT = 0.75
 _NAME_WEIGHT = 0.7
 _TERMS = 16
 _CODE = re.compile(r"^[A-Z]{0,3}\d[\d.-]*(?:[\s:)–-]+|$)")  # As in "5411 Legal services", or "IAB19-3".
@@ -39,15 +45,30 @@ class Categories:
         for vector, (_, terms) in zip(vectors, texts, strict=True):
             if terms:
                 vector[:] = _NAME_WEIGHT * vector + direction([known[term] for term in terms])
+        self._prototypes = shipped("sites")["prototypes"].astype(np.float32)
+        self._labels = centred(unit(vectors))
         self._index = faiss.IndexFlatIP(WIDTH)
-        self._index.add(centred(unit(vectors)))
+        self._index.add(unit(self._labels + self._as_sites(self._labels)))
+
+    def _as_sites(self, labels: Floats) -> Floats:
+        """The labels, without the directions in which real sites hardly differ."""
+        spread = self._prototypes.T @ self._prototypes
+        return unit(labels @ np.linalg.solve(spread + spread.trace() / WIDTH * np.eye(WIDTH), spread))
+
+    def _broadened(self, site: Floats) -> Floats:
+        """The site, moved toward the prototypes as far as it is like them."""
+        likeness = (self._prototypes @ site).clip(min=0)
+        near = likeness.argsort()[-_NEAR_PROTOTYPES:]
+        return direction([site, _PROTOTYPE_WEIGHT * likeness[near] @ self._prototypes[near]])
 
     def best(self, vector: Floats | None) -> list[Category]:
+        """The nearest labels, less those that fit neither the site nor sites of its kind."""
         if vector is None:
             return []
-        scores, rows = self._index.search(centred(vector[None]), MOST)
+        site = centred(vector[None])
+        scores, rows = (found[0] for found in self._index.search(site, min(MOST, len(self._names))))
+        fits = np.maximum(self._labels[rows] @ site[0], self._labels[rows] @ self._broadened(site[0])) >= _LEAST_FIT
         return [
             Category(self._names[row], round(float(score), 3))
-            for score, row in zip(scores[0], rows[0], strict=True)
-            if score >= LEAST_SCORE
+            for row, score in zip(rows[fits], scores[fits], strict=True)
         ]
