@@ -80,4 +80,5 @@ async def find_page(client: Client, clock: Clock, attempts: list[Attempt]) -> Re
     try:
         return await _attempt(client, clock, attempt, patient=True, pause=pause)
     except FetchError as failure:
-        raise (failure if failure.stage >= furthest.stage else furthest) from None
+        says_more = failure.stage >= furthest.stage and failure.status != "timeout"  # It had only the time left.
+        raise (failure if says_more else furthest) from None

@@ -45,7 +45,8 @@ _READ_HTML = """limit => {
     };
     const root = flatten(document.documentElement, inert.importNode(document.documentElement, true));
     for (const unseen of root.querySelectorAll("noscript, script:not([type*=json])")) unseen.remove();
-    return root.outerHTML.slice(0, limit + 1);
+    const html = "" + root.outerHTML;
+    return html.length > limit ? null : html;
 }"""
 
 
@@ -79,8 +80,6 @@ class Rendering:
         await self._check(url)  # Routing does not see the hops of an HTTP redirect.
         body, status = html.encode(errors="replace"), self._reply.status if self._reply else 200
         headers = {"Content-Type": "text/html; charset=utf-8"}
-        if len(body) > MAX_PAGE_BYTES:
-            raise too_large(None)
         return Response(str(url), status, headers, body, flags=["playwright"])
 
     async def permits(self, request: BrowserRequest) -> bool:
@@ -164,9 +163,11 @@ class Rendering:
                     or (had_enough and now - had_enough > patience and not is_leaving)
                     or (self._clock.left < patience / 2 and words > 0 and not is_leaving)
                 ):
-                    html = str(await page.evaluate(_READ_HTML, MAX_PAGE_BYTES))
+                    html = await page.evaluate(_READ_HTML, MAX_PAGE_BYTES)
                     await self._raise_any_failure()
-                    return html
+                    if html is None:
+                        raise too_large(None)
+                    return str(html)
             except BrowserError as error:
                 if "context was destroyed" not in error.message:  # That is only a navigation.
                     raise

@@ -2,7 +2,7 @@
 
 import asyncio
 import socket
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -15,6 +15,7 @@ from crawler.options import CrawlOptions
 from extraction.errors import SitetagsError
 
 _AT_ONCE = 64  # Name servers drop part of a larger burst, and live names would be lost with it.
+_SECONDS_OF_A_TURN = 0.5
 _LOOKUPS_PER_CHANNEL = 2000  # c-ares caches every answer for up to an hour, with no limit of size.
 _NO_SORT = 1 << 7  # ARES_AI_NOSORT: sorting opens a socket towards each address.
 _NO_SUCH_NAME = (error.ARES_ENOTFOUND, error.ARES_ENODATA, error.ARES_EBADNAME, error.ARES_ENONAME)
@@ -70,14 +71,18 @@ class Resolver:
         if addresses is None:
             with waiting if waiting and self._turns.locked() else nullcontext():
                 await self._turns.acquire()
-            try:
-                if self._channel is None or self._lookups % _LOOKUPS_PER_CHANNEL == 0:
-                    self._channel = self.new_channel()
-                self._lookups += 1
-                addresses = await look_up(self._channel, host, self.seconds)
-            finally:
-                self._turns.release()
+            addresses = await self._take_turn(host)
         if allowed := [address for address in addresses if is_allowed(address, self._options.allow_network)]:
             return allowed
         where = host if host == addresses[0] else f"{host} is at {addresses[0]}, which"
         raise FetchError("address_refused", f"{where} is not a public address; see --allow-network.", Stage.ADDRESS)
+
+    async def _take_turn(self, host: str) -> list[str]:
+        """A slow lookup gives its turn back early, or a few silent name servers would hold up every site."""
+        with ExitStack() as turn:
+            turn.callback(self._turns.release)
+            turn.callback(asyncio.get_running_loop().call_later(_SECONDS_OF_A_TURN, turn.close).cancel)
+            if self._channel is None or self._lookups % _LOOKUPS_PER_CHANNEL == 0:
+                self._channel = self.new_channel()
+            self._lookups += 1
+            return await look_up(self._channel, host, self.seconds)

@@ -63,6 +63,7 @@ SITES = {
 }
 FAILING = {
     "spins.test": (shell("setTimeout(() => { for (;;); }, 50)"), "timeout"),
+    "swells.test": (shell("show(); root.dataset.filler = 'a'.repeat(11e6)"), "too_large"),
     "blank.test": (shell(";"), "no_text"),
     "to-private.test": (goes_to("http://private.test/"), "address_refused"),
     "via-redirect.test": ({"/": goes_to("/out"), "/out": redirect("http://private.test/")}, "address_refused"),

@@ -163,6 +163,7 @@ ALSO = {
     "www.valid-www.test": PAGE,
     "www.denied.test": PAGE,
     "www.www-private.test": Site(PAGE, address=PRIVATE),
+    "www.no-answer.test": Site(PAGE, dns="silent"),
     "cookies.test": shows_cookies,
     "legacy.test": reply(LEGACY.encode("cp1252")),
     "port.test": Site(None, PAGE),
