@@ -9,7 +9,13 @@ from typing import IO, Any
 
 from pipelines.reading import reading, unpacked
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 _HEAD_BYTES = 4096
+_ZSTANDARD = b"\x28\xb5\x2f\xfd"
 
 
 class _Rewound(io.RawIOBase):
@@ -37,6 +43,9 @@ def name_of(path: str | Path) -> str:
 @contextmanager
 def opened(path: str | Path, on_read: Callable[[int], object] = int) -> Iterator[tuple[bytes, IO[bytes]]]:
     """The first bytes and the whole stream, unpacked. `on_read` hears how many packed bytes each read took."""
-    with reading(name_of(path)), nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).open("rb") as file:
-        content = _Rewound(unpacked(io.BufferedReader(_Rewound(file, on_read))))
+    source = nullcontext(sys.stdin.buffer) if str(path) == "-" else None
+    with reading(name_of(path), zstd.ZstdError), source or Path(path).open("rb") as file:
+        packed = _Rewound(file, on_read)
+        unpack = zstd.open if packed.head.startswith(_ZSTANDARD) else unpacked
+        content = _Rewound(unpack(io.BufferedReader(packed)))
         yield content.head, io.BufferedReader(content, 1 << 16)

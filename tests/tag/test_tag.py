@@ -16,6 +16,7 @@ from extraction.errors import SitetagsError
 from extraction.record import MAX_PAGE_BYTES, Record
 from pipelines.appending import AppendFile
 from sitetags.inputs import Inputs, lines
+from sitetags.inputs.streams import zstd
 from tests.command import SITETAGS, json_lines, run_sitetags
 
 PAGE = """<!doctype html><title>Wrought iron gates | Café Forge</title><h1>Wrought iron gates</h1>
@@ -89,8 +90,9 @@ def test_every_kind_of_input_in_order(tmp_path):
         "\n".join(json.dumps(line, indent=2) for line in json_lines(LINES)),
         gzip.compress(LINES.encode()),
         bz2.compress(LINES.encode()),
+        zstd.compress(LINES.encode()),
     ],
-    ids=["windows", "utf-16", "typed", "indented array", "array", "indented", "gzip", "bzip2"],
+    ids=["windows", "utf-16", "typed", "indented array", "array", "indented", "gzip", "bzip2", "zstandard"],
 )
 def test_json_as_people_save_it(tmp_path, content):
     assert read(tmp_path, "pages", content) == read(tmp_path, "clean.jsonl", LINES)

@@ -3,10 +3,10 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import Stemmer
@@ -21,7 +21,6 @@ from extraction.sites.vectors import centred, direction, is_readable
 from pipelines.reading import reading, unpacked
 from pipelines.records import parse_line, scan
 from pipelines.sites import parse_site
-from sitetags.inputs.streams import opened
 from sitetags.results.embedding import SiteEmbedder
 from sitetags.results.similar.index import Builder, SiteIndex, stamp_of
 
@@ -74,17 +73,23 @@ class Similar:
             )
         return index
 
+    @contextmanager
+    def _open(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        with reading(self._records), self._records.open("rb") as packed:
+            yield unpacked(packed), packed
+
     def _lines(self, bar: "tqdm[Any]") -> Iterator[tuple[int, Record]]:
         offset = 0
-        with opened(self._records, bar.update) as (_, file):
+        with self._open() as (file, packed):
             for line, record in scan(file, self._records):
                 if record:
                     yield offset, record
                 offset += len(line)
+                bar.update(packed.tell() - bar.n)
 
     def _read(self, offsets: Sequence[int]) -> list[Record]:
         found: dict[int, Record] = {}
-        with reading(self._records), self._records.open("rb") as packed, unpacked(packed) as file:
+        with self._open() as (file, _):
             for offset in sorted(set(offsets)):  # A compressed file is slow to go back in.
                 file.seek(offset)
                 if not (record := parse_line(file.readline())):
