@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 
 from extraction.arrays import Hashes, Ints, Mask, find, text_hash
-from extraction.candidates import MAX_TOKENS, Candidates, gather, phrase_hash, wide_classes, wide_spans
+from extraction.candidates import MAX_TOKENS, Candidates, gather, phrase_hash, span_hashes, wide_classes, wide_spans
 from extraction.languages import Language
 from extraction.page import Zone
 from extraction.structure import Spans, hostname_spans
-from extraction.text import Text
+from extraction.text import VERB, Text
 from extraction.tokens import Trait, Words, lower, split
 
 _SUMMARY = int(Zone.TITLE | Zone.DESCRIPTION)
@@ -27,24 +27,37 @@ def acceptable_phrases(text: Text) -> Pool:
     classes, hostname = wide_classes(text), hostname_spans(text)
     accepted = wide_spans(text, classes)
     boilerplate, legal_words = _boilerplate(text.language)
-    accepted[:, text.has(Trait.FILLER) | _in_legal_notice(text, legal_words)] = False
+    hashes = span_hashes(text, MAX_TOKENS)
+    unwanted = _legal_notices(text, legal_words) | _boilerplate_fragments(text, hashes, boilerplate)
+    accepted[:, text.has(Trait.FILLER) | unwanted[text.fragment]] = False
     whole_word = ~text.has(Trait.POSSESSIVE)
     for extra in range(MAX_TOKENS):
         accepted[extra, : max(len(whole_word) - extra, 0)] &= whole_word[extra:]
-    accepted[0] &= ~text.has(Trait.ONE_LETTER)
+    accepted[0] &= ~text.has(Trait.ONE_LETTER) & (
+        text.has(Trait.CAPITAL | Trait.GERUND) | (text.chances[:, VERB] < 0.5)
+    )
     for start, length in hostname:  # "Best Buy" and "McDonald's" are whole names.
         if length <= MAX_TOKENS and (length > 1 or not text.traits[start] & (Trait.STOP | Trait.ONE_LETTER)):
             accepted[length - 1, start] = True
-    return Pool(gather(text, accepted, boilerplate), classes, hostname)
+    return Pool(gather(text, hashes, accepted, boilerplate), classes, hostname)
 
 
-def _in_legal_notice(text: Text, legal_words: Hashes) -> Mask:
+def _boilerplate_fragments(text: Text, hashes: Hashes, boilerplate: Hashes) -> Mask:
+    """Fragments such as "Terms of Use", of which no part is a tag either."""
+    breaks = np.flatnonzero(text.keys == text.keys[0])
+    lengths = np.diff(breaks, append=breaks[-1] + 1) - 1
+    short = (lengths > 0) & (lengths <= MAX_TOKENS)
+    short[short] = find(boilerplate, hashes[lengths[short] - 1, breaks[short] + 1]) > 0
+    return short
+
+
+def _legal_notices(text: Text, legal_words: Hashes) -> Mask:
     """Fragments that speak of cookies or consent, unless that is what the site is about."""
     places = np.flatnonzero(find(legal_words, text.keys))
     topics = text.keys[places[text.zones[places] & _SUMMARY > 0]].tolist()
     notices = np.zeros(len(text.fragments) + 1, bool)
     notices[[text.fragment[place] for place in places if text.keys[place] not in topics]] = True
-    return notices[text.fragment]
+    return notices
 
 
 @cache

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from extraction.hosts import host_of, registrable_domain
-from extraction.text import Text
+from extraction.page import Page
 
 _LEGAL_FORMS = (
     "inc|llc|llp|lp|ltd|limited|plc|pc|co|corp|corporation|company|group|gmbh|ag|kg|bv|sa|sas|sarl|srl|spa|ab"
@@ -19,6 +19,8 @@ _ACCENTS = re.compile("[\u0300-\u036f'’.]")
 
 
 def _words(name: str) -> str:
+    if name.isascii() and name.replace(" ", "").isalnum():
+        return name.lower()
     return _NOT_WORD.sub(" ", _ACCENTS.sub("", unicodedata.normalize("NFKD", name.lower()))).strip()
 
 
@@ -26,19 +28,24 @@ def _core(words: str) -> str:
     return _TRIMMINGS.sub("", words).replace(" ", "")
 
 
+def core_name(name: str) -> str:
+    """What "Acme" and "The Acme Co." share."""
+    return _core(_words(name))
+
+
 class Brand:
     """The names that a page gives itself: its domain, its declared site name, and its copyright holder."""
 
-    def __init__(self, text: Text) -> None:
-        domain = registrable_domain(host_of(text.page.url))
-        label = domain.partition(".")[0] if text.site_name else ""
+    def __init__(self, page: Page, site_name: str) -> None:
+        domain = registrable_domain(host_of(page.url))
+        label = domain.partition(".")[0] if site_name else ""
         self._host = _words(label).replace(" ", "")
         bare = re.sub(f"^(?:{_HOST_START})(?=...)", "", self._host)
         self._hosts = {self._host, bare, _words(domain).replace(" ", "")} if label else set()
         self._hosts |= {re.sub(f"(?<=...)(?:{_HOST_END})$", "", host) for host in (self._host, bare)}
-        holders = _COPYRIGHT.search("|".join(fragment[:200] for fragment in text.fragments[-12:]).lower())
-        stated = [text.page.hints.get("site_name", ""), holders[1] if holders else ""]
-        self._stated = {_core(_words(name)) for name in stated}
+        holders = _COPYRIGHT.search("|".join(fragment[:200] for fragment in page.fragments[-12:]).lower())
+        stated = [page.hints.get("site_name", ""), holders[1] if holders else ""]
+        self._stated = set(map(core_name, stated))
 
     def is_name(self, phrase: str) -> bool:
         words = _words(phrase)

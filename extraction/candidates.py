@@ -48,6 +48,10 @@ class Candidates:
         """Each phrase's tokens in MAX_TOKENS columns, with the last one repeated to fill the row."""
         return self.starts[:, None] + np.minimum(np.arange(MAX_TOKENS), self.lengths[:, None] - 1)
 
+    def places_of(self, row: int) -> list[int]:
+        places: list[int] = self.places[self.owners == row].tolist()
+        return places
+
     def first_spelling(self, row: int) -> str:
         start = int(self.starts[row])
         return self.text.spell(start, start + int(self.lengths[row]))
@@ -66,12 +70,17 @@ def phrase_hash(keys: list[int]) -> int:
     return hashed
 
 
-def gather(text: Text, accepted: Mask, refused: Hashes | None = None) -> Candidates:
-    """Group spans into phrases. `accepted[n, start]` says whether the n + 1 tokens from `start` are a candidate."""
-    hashes = np.zeros(accepted.shape, np.uint32)
+def span_hashes(text: Text, most_tokens: int) -> Hashes:
+    """At [n, start], the `phrase_hash` of the n + 1 tokens from `start`."""
+    hashes = np.zeros((most_tokens, len(text.keys)), np.uint32)
     hashes[0] = text.keys
-    for n in range(1, len(accepted)):
+    for n in range(1, most_tokens):
         hashes[n, :-n] = hashes[n - 1, :-n] * _MIXER + text.keys[n:]
+    return hashes
+
+
+def gather(text: Text, hashes: Hashes, accepted: Mask, refused: Hashes | None = None) -> Candidates:
+    """Group the accepted spans into phrases. `accepted` is laid out as `span_hashes` is."""
     starts, extra = np.nonzero(accepted.T)
     distinct, first = np.unique(hashes[extra, starts], return_index=True)
     if refused is not None:
@@ -126,7 +135,7 @@ def noun_groups(text: Text) -> Candidates:
             if len(group[0]) <= _MAX_RUN:
                 accepted[len(group[0]) - 1, start + group.start()] = True
         start += len(run) + 1
-    return gather(text, accepted)
+    return gather(text, span_hashes(text, _MAX_RUN), accepted)
 
 
 def wide_classes(text: Text) -> Ints:
@@ -142,6 +151,8 @@ def wide_classes(text: Text) -> Ints:
     classes[words & text.has(Trait.CAPITAL) & (classes != _PARTICIPLE)] = _CAPITALISED
     classes[words & (tags == ADJ) & (classes != _CAPITALISED)] = _ADJECTIVE
     classes[words & (text.chances[:, NOUN] > 0.12)] = _NOUN
+    if text.language.spaced:  # Such as an "l" or "x" typed for a divider.
+        classes[words & text.has(Trait.ONE_LETTER) & ~text.has(Trait.CAPITAL)] = _OTHER
     return classes
 
 

@@ -17,8 +17,8 @@ from extraction.record import Document, Record
 from extraction.worker import SharedEncoders, Worker
 
 _BATCH_DOCUMENTS = 16
-_GPU_BATCH_DOCUMENTS = 32
-_BATCH_BYTES = 4_000_000
+_GPU_BATCH_DOCUMENTS = 64
+_BATCH_BYTES = 10_000_000
 
 Job = tuple[Document, Future[Record]]
 

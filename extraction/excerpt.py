@@ -1,18 +1,18 @@
-"""The one short sequence that the transformer reads for a page: its title and description, and the shortlist in place."""
+"""What the transformer reads of a page: its title, its description, and each shortlisted phrase where it stands."""
 
 from functools import lru_cache
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from extraction.arrays import Ints
+from extraction.arrays import Ints, Mask
 from extraction.candidates import Candidates
 from extraction.encoder.model import Sequence
 from extraction.page import Zone
 
 # A token's type is the first of these zones that it is in.
 TYPES = (Zone.TITLE, Zone.DESCRIPTION, Zone.MENU | Zone.FOOTER, Zone.HEADING, Zone.LINK, ~Zone(0))
-TITLE_TOKENS, DESCRIPTION_TOKENS, AROUND = 20, 32, 0
+TITLE_TOKENS, DESCRIPTION_TOKENS, AROUND = 20, 32, 2
 _MOST_PIECES = 5  # Of one token; with the limits above it keeps a sequence inside the model's 512 positions.
 _TYPE_BITS = np.array(TYPES)
 
@@ -46,7 +46,7 @@ class Excerpter:
         return Sequence(np.array([ids, types, positions]), spans)
 
 
-def _choose_tokens(candidates: Candidates, rows: Ints) -> tuple[np.ndarray, Ints]:
+def _choose_tokens(candidates: Candidates, rows: Ints) -> tuple[Mask, Ints]:
     """Which tokens to show, and where each phrase stands among them. A phrase inside a longer one costs nothing."""
     text = candidates.text
     words = text.keys != text.keys[0]
@@ -56,7 +56,7 @@ def _choose_tokens(candidates: Candidates, rows: Ints) -> tuple[np.ndarray, Ints
     starts, lengths = candidates.starts[rows], candidates.lengths[rows]
     seen = bytearray(shown.tobytes())
     for index in np.argsort(-lengths, kind="stable").tolist():
-        length, places = int(lengths[index]), candidates.places[candidates.owners == rows[index]].tolist()
+        length, places = int(lengths[index]), candidates.places_of(rows[index])
         start = next((place for place in places if all(seen[place : place + length])), None)
         if start is None:
             start = int(starts[index])

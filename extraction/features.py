@@ -3,12 +3,11 @@
 import numpy as np
 
 from extraction.acceptable import Pool
-from extraction.arrays import Floats, Ints, Tensors, find
-from extraction.brand import Brand
+from extraction.arrays import Floats, Hashes, Ints, Mask, Tensors, find
 from extraction.candidates import CLASSES, MAX_TOKENS
 from extraction.page import Zone
 from extraction.structure import structural_bonus
-from extraction.text import ADJ, NOUN, VERB, Text
+from extraction.text import VERB, Text
 from extraction.tokens import Trait
 
 RELATIONS = 6
@@ -26,15 +25,16 @@ def _columns(*blocks: np.ndarray) -> Floats:
     return np.concatenate([block if block.ndim == 2 else block[:, None] for block in blocks], axis=1, dtype=np.float32)
 
 
-def _bits(values: Ints, bits: Ints) -> np.ndarray:
-    return values[:, None] & bits > 0
+def _bits(values: Ints, bits: Ints) -> Mask:
+    """A row for each bit."""
+    return values & bits[:, None] > 0
 
 
-def _sums(values: Floats, groups: Ints) -> Floats:
-    """The rows of `values` summed by group. Groups are 0, 1, 2... and none is empty."""
-    order = groups.argsort(kind="stable")
-    sizes = np.bincount(groups)
-    return np.add.reduceat(values[order], sizes.cumsum() - sizes)
+def _tally(facts: Mask, groups: Ints) -> Floats:
+    """How often each fact, a row, holds in each group. Groups are 0, 1, 2... and the result has a row for each."""
+    cells = groups * len(facts) + np.arange(len(facts))[:, None]
+    tallies = np.bincount(cells.ravel().compress(facts.ravel()), minlength=(groups.max() + 1) * len(facts))
+    return tallies.astype(np.float32).reshape(-1, len(facts))
 
 
 class Features:
@@ -48,25 +48,25 @@ class Features:
         self.bonus = structural_bonus(self.candidates, pool.hostname)
         self.of_all = self._phrase_features()
 
-    def _known(self, hashes: np.ndarray) -> Floats:
+    def _known(self, hashes: Hashes) -> Floats:
         """How other homepages, and their labels, use each word or phrase."""
         assert self._counts
-        return self._counts["rates"][find(self._counts["hashes"], hashes)] * np.float32(1 / 255)
+        return self._counts["rates"].take(find(self._counts["hashes"], hashes), axis=0) * np.float32(1 / 255)
 
     def _word_features(self, text: Text) -> Floats:
         """A row for each token."""
         _, first, word = np.unique(text.stems, return_index=True, return_inverse=True)
         spelled = [text.tokens[index] for index in first.tolist()]
         in_name = [len(token) > 2 and token.lower() in text.site_name for token in spelled]
-        usage = _columns(np.ones(len(word)), ~text.has(Trait.CAPITAL), _bits(text.zones, _WORD_ZONES))
-        of_word = _columns(np.log1p(_sums(usage, word)), np.log1p(first), np.array(in_name))
-        blocks = [of_word[word], _bits(text.traits, _WORD_TRAITS)]
+        usage = np.vstack([np.ones(len(word), bool), ~text.has(Trait.CAPITAL), _bits(text.zones, _WORD_ZONES)])
+        of_word = _columns(np.log1p(_tally(usage, word)), np.log1p(first), np.array(in_name))
+        blocks = [of_word.take(word, axis=0), _bits(text.traits, _WORD_TRAITS).T]
         if self._counts:
-            blocks += [self._known(text.keys), text.chances[:, [NOUN, ADJ, VERB]], _bits(text.traits, _ENGLISH_TRAITS)]
+            blocks += [self._known(text.keys), text.chances[:, : VERB + 1], _bits(text.traits, _ENGLISH_TRAITS).T]
         return _columns(*blocks)
 
-    def _place_features(self) -> Floats:
-        """A row for each place that a candidate stands."""
+    def _place_facts(self) -> Mask:
+        """A column for each place that a candidate stands."""
         candidates, text, classes = self.candidates, self._text, self._pool.classes
         start = candidates.places
         before, after = start - 1, start + candidates.lengths[candidates.owners]
@@ -78,52 +78,54 @@ class Features:
         alone, capital = is_break[before] & is_break[after], text.has(Trait.CAPITAL)
         in_title, in_description = zones & Zone.TITLE.value > 0, zones & Zone.DESCRIPTION.value > 0
         sentence = np.bincount(text.fragment)[text.fragment[start]] > 12
+        links = classes == CLASSES.index("P")
         facts = [
             np.ones(len(start), bool), candidates.accepted, start < _OPENING_TOKENS, start < 3 * _OPENING_TOKENS,
-            content[before], content[after], classes[before] == CLASSES.index("P"), classes[after] == CLASSES.index("P"),
-            longest, longest & in_title, longest & in_description, longest & sentence, longest & (zones & Zone.H1.value > 0),
+            content[before], content[after], links[before], links[after],
+            longest, longest & in_title, longest & in_description, longest & sentence,
+            longest & (zones & Zone.H1.value > 0),
             delimited, delimited & in_title, alone, alone & (zones & Zone.HEADING.value > 0),
             listing[before], listing[after], listing[before] & listing[after],
             sentence, sentence & capital[start] & ~mark[before], ~capital[after - 1],
         ]  # fmt: skip
-        blocks = [np.array(facts).T, _bits(zones, _ZONE_BITS)]
-        return _columns(*blocks)
+        return np.vstack([np.array(facts), _bits(zones, _ZONE_BITS)])
 
     def _phrase_features(self) -> Floats:
         candidates, text, grid = self.candidates, self._text, self._grid
-        places = _sums(self._place_features(), candidates.owners)
+        places = _tally(self._place_facts(), candidates.owners)
         ends = candidates.starts + candidates.lengths
-        running = np.cumsum(self._words, axis=0, dtype=np.float64)
+        words = self._words.take(grid.T, axis=0)
         characters = np.fromiter(map(len, text.tokens), int, len(text.tokens)).cumsum()
         content = _IS_CONTENT[self._pool.classes].cumsum()
         page = [len(text.tokens), len(text.page.title), len(text.page.description)]
         blocks = [
             np.log1p(places),
-            places[:, 4:9] / places[:, :1],
-            (running[ends - 1] - running[candidates.starts - 1]) / candidates.lengths[:, None],
+            places[:, 4:9] / places[:, :1],  # What share of its places have each kind of neighbour.
+            words.sum(axis=0) / MAX_TOKENS,  # Leans to the last word, which fills the grid.
             self.bonus,
             np.log1p(candidates.starts),
             np.log1p(text.fragment[candidates.starts]),
             np.log1p(characters[ends - 1] - characters[candidates.starts - 1]),
-            _LENGTHS[content[ends - 1] - content[candidates.starts - 1]],
+            _LENGTHS.take(content[ends - 1] - content[candidates.starts - 1], axis=0),
             np.broadcast_to(np.log1p(page), (len(grid), len(page))),
         ]
         if self._counts:
-            blocks += [self._known(candidates.hashes), _LENGTHS[candidates.lengths], self._words[grid[:, -1], -17:]]
+            blocks += [self._known(candidates.hashes), _LENGTHS.take(candidates.lengths, axis=0), words[-1]]
         return _columns(*blocks)
 
     def of_shortlist(self, rows: Ints) -> Floats:
         """`of_all`, and the facts that cost too much to find for every candidate."""
         candidates, text, grid = self.candidates, self._text, self._grid[rows]
-        words = self._words[grid]
+        words = self._words.take(grid.T, axis=0)
         phrases = [candidates.first_spelling(row) for row in rows.tolist()]
-        brand, hints = Brand(text), [text.page.hints.get(source, "").lower() for source in ("name", "social", "alt")]
-        hinted = [[min(hint.count(phrase), 2) for hint in hints] for phrase in map(str.lower, phrases)]
-        blocks = [self.of_all[rows], words.min(axis=1), words.max(axis=1), np.array(hinted)]
-        blocks.append(np.array([brand.is_name(phrase) for phrase in phrases]))
+        hints = [text.page.hints.get(source, "").lower() for source in ("name", "social", "alt")]
+        lowered = [phrase.lower() for phrase in phrases]
+        hinted = np.array([[phrase in hint for phrase in lowered] for hint in hints]).T
+        blocks = [self.of_all[rows], words.min(axis=0), words.max(axis=0), hinted]
+        blocks.append(np.array([phrase[0].isupper() and text.brand.is_name(phrase) for phrase in phrases]))
         if self._counts:
             before, after = grid[:, 0] - 1, grid[:, -1] + 1
-            blocks += [words[:, 0], words[:, -1], self._words[before], self._words[after]]
+            blocks += [words[0], self._words[before], self._words[after]]
             blocks.append(self._words[np.maximum(before - 1, 0)])
             blocks += [_CLASSES[self._pool.classes[tokens]] for tokens in (grid[:, 0], grid[:, -1])]
             blocks.append(_CLASSES[self._pool.classes[grid]].max(axis=1))

@@ -18,7 +18,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 def admit(document: Document) -> tuple[Record, Page | None]:
     """The record, and the page if it is to be tagged."""
     record = replace(document.record, keyphrases=[])
-    if record.status != "ok":
+    if document.record.status != "ok":
         return record, None
     page = _read(document, record)
     if (record.http_status or 0) >= 400 and record.status != "blocked":
@@ -37,10 +37,12 @@ def _read(document: Document, record: Record) -> Page | None:
 
     body = (document.text or "") if document.html is None else document.html
     if len(body) > MAX_PAGE_BYTES:
-        return refuse("too_large", f"The page is over {MAX_PAGE_BYTES // 1_000_000} MB.")
+        refuse("too_large", f"The page is over {MAX_PAGE_BYTES // 1_000_000} MB.")
+        return None
     content = decode(body, document.content_type) if isinstance(body, bytes) else body
     if content.startswith("%PDF-") or len(_CONTROLS.findall(content, 0, 1000)) > 3 + min(len(content), 1000) // 50:
-        return refuse("not_html", "The content is binary, not HTML or text.")
+        refuse("not_html", "The content is binary, not HTML or text.")
+        return None
     page = text_page(content, document.title, record.url) if document.html is None else html_page(content, record.url)
     record.title, record.description, record.words = page.title or None, page.description or None, page.words
     if page.too_deep and page.words < 50:

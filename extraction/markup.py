@@ -1,8 +1,11 @@
 """HTML to a Page."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from html import unescape
+from itertools import chain, islice
+from typing import Any
 
 from lxml import etree
 from parsel import Selector
@@ -18,6 +21,7 @@ _STYLE_TAGS = _names(
     "abbr acronym b bdi bdo big cite code data del dfn em font i ins kbd mark nobr q ruby s samp small span strike "
     "strong sub time tt u var wbr"
 )
+_MAYBE_INLINE = _STYLE_TAGS | {"a", "br"}
 _UNSEEN_TAGS = _names(
     "applet audio canvas datalist iframe link math meta noembed noframes noscript object rp rt script select style "
     "svg template textarea title video"
@@ -41,16 +45,19 @@ _TAG_ZONES = {
     for tag in tags.split()
 }
 _HIDDEN = 1 << 30
-_NAME_ZONES = [
-    (re.compile(pattern), int(zone))
-    for pattern, zone in {
-        r"(?<![a-z])nav|menu|breadcrumb": Zone.MENU,
-        r"footer|contentinfo|copyright": Zone.FOOTER,
-        r"btn|button": Zone.CONTROL,
-        r"cookie|consent|gdpr|modal|dialog|popup": Zone.NOTICE,
-        r"(?<!\S)(sr-only|screen-reader-text|visually-?hidden)(?!\S)": _HIDDEN,
+# Words in a class, id or role.
+_NAME_ZONES = {
+    word: int(zone)
+    for words, zone in {
+        "nav menu breadcrumb": Zone.MENU,
+        "footer contentinfo copyright": Zone.FOOTER,
+        "btn button": Zone.CONTROL,
+        "cookie consent gdpr modal dialog popup": Zone.NOTICE,
     }.items()
-]
+    for word in words.split()
+}
+_NAME_WORDS = re.compile("|".join(_NAME_ZONES).replace("nav", "nav(?<![a-z]nav)"))
+_HIDING_CLASSES = _names("sr-only screen-reader-text visually-hidden visuallyhidden")
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
 _LETTER = re.compile(r"[^\W\d_]")
 _LINKED_DATA_NAME = re.compile(r'"(?:name|legalName|alternateName)"\s*:\s*"([^"]{1,100})"')
@@ -72,7 +79,7 @@ def html_page(html: str, url: str | None = None) -> Page:
     parser = root.getroottree().parser
     # Plain elements are several times cheaper to make than lxml.html's.
     parser.set_element_class_lookup(None)
-    etree.strip_tags(root, etree.Comment, etree.ProcessingInstruction)  # type: ignore[arg-type]
+    etree.strip_tags(root, etree.Comment, etree.ProcessingInstruction)
     metas: dict[str, str] = {}
     for meta in root.iter("meta"):
         if content := meta.get("content"):
@@ -84,8 +91,7 @@ def html_page(html: str, url: str | None = None) -> Page:
     page = start_page(url, title, description)
     page.root, page.declared_language, page.hints = root, root.get("lang", ""), _hints(root, metas)
     page.too_deep = any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log.filter_from_fatals())
-    for top in (root, *root.itersiblings("html")):  # What follows </html> is shown too.
-        _add_visible_text(page, top)
+    _add_visible_text(page, root)
     return page
 
 
@@ -101,22 +107,6 @@ def _hints(root: etree._Element, metas: dict[str, str]) -> dict[str, str]:
     return {source: "\n".join(dict.fromkeys(texts))[:_MAX_HINT_CHARACTERS] for source, texts in hints.items()}
 
 
-@lru_cache(maxsize=20_000)
-def _named_zones(names: str) -> int:
-    names = names.lower()
-    return sum(zone for pattern, zone in _NAME_ZONES if pattern.search(names))
-
-
-def _attribute_zones(element: etree._Element) -> int:
-    zones = 0
-    for name, value in element.items():
-        if name == "class" or name == "id" or name == "role":
-            zones |= _named_zones(value[:300])  # type: ignore[arg-type]
-        elif name == "hidden" or (name == "style" and _HIDING_STYLE.search(value)):  # type: ignore[arg-type]
-            return _HIDDEN
-    return zones
-
-
 def _follows_its_like(element: etree._Element) -> bool:
     previous = element.getprevious()
     return previous is not None and previous.tag == element.tag and not (previous.tail or "").strip()
@@ -125,48 +115,83 @@ def _follows_its_like(element: etree._Element) -> bool:
 def _is_inline(element: etree._Element, tag: str, before: str, zones: int) -> bool:
     """Whether the element goes on with the text before it, or starts a fragment of its own."""
     if tag == "a":
-        in_sentence = _LETTER.search(element.tail or "") or _LETTER.search(before)
+        tail = element.tail
+        in_sentence = (before and _LETTER.search(before)) or (tail and not tail.isspace() and _LETTER.search(tail))
         return bool(in_sentence) and len(element) == 0 and not _follows_its_like(element)
-    if tag == "span":  # Words that would touch, as in "HomeAbout us", are laid out apart. A logo's "WordPress" is not.
+    if tag == "span" and before:
+        # Words that would touch, as in "HomeAbout us", are laid out apart. A logo's "WordPress" is not.
         text = element.text or ""
         touches = before[-1:].isalnum() and not before[-1].isupper() and text[:1].isupper() and text[1:2].islower()
         return not (touches and (" " in text or _follows_its_like(element)))
     return tag in _STYLE_TAGS or (tag == "br" and bool(zones & _ONE_LINE))
 
 
-def _add_visible_text(page: Page, root: etree._Element) -> None:
+@lru_cache(maxsize=20_000)
+def _named_zones(names: str) -> int:
+    if not _HIDING_CLASSES.isdisjoint(names.split()):
+        return _HIDDEN
+    zones = 0
+    for word in _NAME_WORDS.findall(names.lower()):
+        zones |= _NAME_ZONES[word]
+    return zones
+
+
+def _attribute_zones(element: Any) -> int:
+    zones = 0
+    for name in element.keys():  # noqa: SIM118
+        if name == "class" or name == "id" or name == "role":
+            zones |= _named_zones(element.get(name)[:300])
+        elif name == "hidden" or (name == "style" and _HIDING_STYLE.search(element.get(name))):
+            return _HIDDEN
+    return zones
+
+
+def _add_visible_text(page: Page, root: Any) -> None:
+    # A wrapper of the whole page may be named for its parts, as "has-sticky-menu" is.
+    wrappers = {
+        wrapper for tag in ("main", "h1") for core in islice(root.iter(tag), 1) for wrapper in core.iterancestors()
+    }
     pending: list[str] = []
     zones = 0
-    outer_zones: list[int | None] = []  # For each open element; None if it is inline.
+    # For each open element: its siblings to come, the zones around it (None if it is inline), and the text after it.
+    stack: list[tuple[Iterator[Any], int | None, str | None]] = []
+    siblings: Iterator[Any] = chain([root], root.itersiblings("html"))  # What follows </html> is shown too.
 
     def flush() -> None:
         page.add("".join(pending), zones if zones & _NOT_BODY else zones | _BODY)
         pending.clear()
 
-    walk = etree.iterwalk(root, events=("start", "end"))
-    for event, element in walk:
-        if event == "start":
-            tag = element.tag
-            own = _HIDDEN if tag in _UNSEEN_TAGS else 0 if tag in _PAGE_TAGS else _attribute_zones(element)
+    while True:
+        element = next(siblings, None)
+        if element is not None:
+            tag, text, has_children, outer = element.tag, element.text, len(element), None
+            if tag in _UNSEEN_TAGS:
+                own = _HIDDEN
+            else:
+                own = _attribute_zones(element) if (text or has_children) and tag not in _PAGE_TAGS else 0
             if own & _HIDDEN:
-                walk.skip_subtree()
-                outer_zones.append(None)
-                continue
-            if _is_inline(element, tag, pending[-1] if pending else "", zones):
-                outer_zones.append(None)
-                text = " " if tag == "br" else element.text
+                text, has_children = None, 0
+            elif tag in _MAYBE_INLINE and _is_inline(element, tag, pending[-1] if pending else "", zones):
+                text = " " if tag == "br" else text
             else:
                 if pending:
                     flush()
-                outer_zones.append(zones)
-                zones |= own | _TAG_ZONES.get(tag, 0)
-                text = element.text
+                outer = zones
+                zones |= _TAG_ZONES.get(tag, 0) | (own if own and element not in wrappers else 0)
+            if text and (pending or not text.isspace()):
+                pending.append(text)
+            if has_children:
+                stack.append((siblings, outer, element.tail))
+                siblings = iter(element)
+                continue
+            tail = element.tail
+        elif stack:
+            siblings, outer, tail = stack.pop()
         else:
-            if (outer := outer_zones.pop()) is not None:
-                if pending:
-                    flush()
-                zones = outer
-            text = element.tail
-        if text and (pending or not text.isspace()):
-            pending.append(text)
-    flush()
+            return
+        if outer is not None:
+            if pending:
+                flush()
+            zones = outer
+        if tail and (pending or not tail.isspace()):
+            pending.append(tail)

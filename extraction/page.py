@@ -1,7 +1,7 @@
 """A Page: fragments of visible text, each with its zones."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntFlag
 
 from lxml import etree
@@ -28,17 +28,22 @@ class Zone(IntFlag):
     NOTICE = 4096  # Cookie banners and other dialogs.
 
 
+_HEADING, _MENU, _FOOTER = Zone.HEADING.value, Zone.MENU.value, Zone.FOOTER.value
+_SKIMMED_CHARACTERS = {_MENU: 900, _FOOTER: 400}
 _PROSE = int(Zone.BODY | Zone.PARAGRAPH)
 _PUBLIC_ZONES = {
     name: Zone[name.upper()].value for name in ("title", "description", "heading", "body", "link", "menu", "footer")
 }
 # Control characters, soft hyphens, direction marks, icon fonts and lone surrogates. Joiners stay: Persian needs them.
 _UNSEEN = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ud800-\uf8ff\ufeff]")
+_GARBLED = re.compile("\xe2\x80[\x80-\xbf]")  # Quotes and dashes that a site has encoded twice.
 
 
 def _split(text: str) -> list[str]:
     words = text.split()
-    return words if "".join(words).isprintable() else _UNSEEN.sub("", text).split()
+    if "".join(words).isprintable():
+        return words
+    return _UNSEEN.sub("", _GARBLED.sub(lambda run: run[0].encode("latin-1").decode(), text)).split()
 
 
 @dataclass(slots=True)
@@ -87,6 +92,19 @@ def text_page(text: str, title: str | None = None, url: str | None = None) -> Pa
         paragraph.append(line)
     page.add(" ".join(paragraph), _PROSE)
     return page
+
+
+def skimmed(page: Page) -> Page:
+    """The page without the far ends of its menus and footer: often half of its words, and hardly ever a tag."""
+    left, kept = dict(_SKIMMED_CHARACTERS), []
+    for fragment, zones in dict.fromkeys(zip(page.fragments, page.zones, strict=True)):
+        # Sentences and headings are content, whatever their container is called.
+        part = 0 if len(fragment) > 60 or zones & _HEADING else zones & _FOOTER or zones & _MENU
+        if part:
+            left[part] -= len(fragment)
+        if not part or left[part] > 0 or "©" in fragment:
+            kept.append((fragment, zones))
+    return replace(page, fragments=[fragment for fragment, _ in kept], zones=[zones for _, zones in kept])
 
 
 def zone_names(zones: int) -> list[str]:

@@ -1,32 +1,16 @@
 """The built-in part-of-speech tagger: a small network over a window of words, run on a whole page at once."""
 
 from typing import Any
+from zlib import crc32
 
 import numpy as np
 import regex
 
-from extraction.arrays import MODELS, Floats, Hashes, Tensors, find, shipped, text_hash
+from extraction.arrays import MODELS, Floats, Hashes, Tensors, find, shipped
 
 # Universal Dependencies tags, with proper nouns counted as nouns.
-TAGS = (
-    "NOUN",
-    "ADJ",
-    "VERB",
-    "ADV",
-    "NUM",
-    "ADP",
-    "AUX",
-    "CCONJ",
-    "DET",
-    "INTJ",
-    "PART",
-    "PRON",
-    "PUNCT",
-    "SCONJ",
-    "SYM",
-    "X",
-)
-CLUES = 9
+TAGS = ("NOUN", "ADJ", "VERB", "ADV", "NUM", "ADP", "AUX", "CCONJ",
+        "DET", "INTJ", "PART", "PRON", "PUNCT", "SCONJ", "SYM", "X")  # fmt: skip
 _SHAPES = regex.compile(r"(\p{Lu}+)|(\p{L}[\p{Ll}\p{Lo}\p{M}]*)|(\d+)")
 
 
@@ -42,7 +26,7 @@ def clues(word: str, lowered: str) -> list[int]:
     spellings = (
         f"w{lowered} l{last_part} 1{lowered[-1:]} 2{lowered[-2:]} 3{lowered[-3:]} 4{lowered[-4:]} p{lowered[:3]}"
     )
-    return [*map(text_hash, f"{spellings} s{last_part[:5]} S{_shape(word)}".split(" "))]
+    return [*map(crc32, f"{spellings} s{last_part[:5]} S{_shape(word)}".encode().split(b" "))]
 
 
 def tag_scores(weights: dict[str, Any], vectors: Any) -> Any:
@@ -61,6 +45,7 @@ def has_tagger(code: str) -> bool:
 class PosTagger:
     def __init__(self, weights: Tensors) -> None:
         self._weights = weights
+        self._vectors = weights["vectors"].astype(np.float32)  # Whole numbers still, so that sums are exact.
         self.width: int = weights["vectors"].shape[1]
 
     @classmethod
@@ -69,7 +54,7 @@ class PosTagger:
 
     def word_vectors(self, word_clues: Hashes) -> Floats:
         rows = find(self._weights["clues"], word_clues)
-        vectors: Floats = self._weights["vectors"][rows].sum(axis=1, dtype=np.float32) * self._weights["scale"]
+        vectors: Floats = self._vectors.take(rows.T, axis=0).sum(axis=0) * self._weights["scale"]
         return vectors
 
     def chances(self, vectors: Floats) -> Floats:

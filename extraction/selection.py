@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import numpy as np
 
 from extraction.arrays import Floats, Ints
-from extraction.brand import Brand
+from extraction.brand import core_name
 from extraction.candidates import Candidates
 from extraction.options import TagOptions
 from extraction.page import zone_names
@@ -25,7 +26,7 @@ class Ranking:
     scores: Floats
     parts: dict[str, Floats] = field(default_factory=dict)  # Shown by --explain.
     vectors: Floats | None = None  # For MMR, which otherwise compares phrases by their words.
-    distinct_stems: bool = False  # Whether a phrase gives way to a higher one with the same stems.
+    drops_echoes: bool = False  # Whether a phrase gives way to a higher one that it adds nothing to.
 
 
 def min_max(values: Floats) -> Floats:
@@ -43,6 +44,26 @@ def _word_vectors(ranking: Ranking) -> Floats:
     return vectors
 
 
+class _Echoes:
+    """Tells which phrases add nothing to those before them."""
+
+    def __init__(self, candidates: Candidates) -> None:
+        self._candidates = candidates
+        self._guises: set[object] = set()
+        self._fragments: set[tuple[int, ...]] = set()
+
+    def admit(self, row: int, spelled: str, is_brand: bool) -> bool:
+        """False for the same stems, the same name, or a fragment that never stands outside an earlier phrase."""
+        length, places = int(self._candidates.lengths[row]), self._candidates.places_of(row)
+        guises = {self._candidates.text.forms.stems(spelled), core_name(spelled) if is_brand else row}
+        spacing = (len(places), places[-1] - places[0])
+        if guises & self._guises or (places[0], places[0] + length, *spacing) in self._fragments:
+            return False
+        self._guises |= guises
+        self._fragments.update((*span, *spacing) for span in combinations(range(places[0], places[0] + length + 1), 2))
+        return True
+
+
 class Selector:
     def __init__(self, options: TagOptions, excluded: list[str]) -> None:
         self._options = options
@@ -52,20 +73,18 @@ class Selector:
     def select(self, ranking: Ranking) -> list[tuple[int, Keyphrase]]:
         """The chosen candidates' rows, with their keyphrases."""
         candidates, options = ranking.candidates, self._options
-        forms, brand = candidates.text.forms, Brand(candidates.text)
         taken: list[int] = []
         chosen: list[tuple[int, Keyphrase]] = []
-        seen: set[frozenset[str]] = set()
+        echoes = _Echoes(candidates)
         for index in self._order(ranking, taken):
             row, score = int(ranking.rows[index]), round(float(ranking.scores[index]), 4)
             if options.min_score and score < options.min_score:
                 continue
             spelled = candidates.spelling(row)
-            stems, is_brand = forms.stems(spelled), brand.is_name(spelled)
-            if (ranking.distinct_stems and stems in seen) or self._is_excluded(spelled, forms):
+            is_brand = candidates.text.brand.is_name(spelled)
+            if ranking.drops_echoes and not echoes.admit(row, spelled, is_brand):
                 continue
-            seen.add(stems)
-            if is_brand and options.no_brand:
+            if (is_brand and options.no_brand) or self._is_excluded(spelled, candidates.text.forms):
                 continue
             keyphrase = Keyphrase(spelled, score, is_brand, zone_names(int(candidates.zones[row])))
             if options.explain:
@@ -110,6 +129,6 @@ def _explain(ranking: Ranking, index: int) -> Explanation:
     start = max(0, fragment.find(candidates.first_spelling(row)) - _CONTEXT_CHARACTERS // 3)
     return Explanation(
         parts={name: round(float(values[index]), 4) for name, values in ranking.parts.items()},
-        count=int((candidates.owners == row).sum()),
+        count=len(candidates.places_of(row)),
         context=fragment[start : start + _CONTEXT_CHARACTERS],
     )

@@ -16,6 +16,7 @@ from extraction.intake import admit
 from extraction.methods import Method
 from extraction.methods.fast import Fast
 from extraction.options import DEFAULT_MODEL, TagOptions
+from extraction.page import skimmed
 from extraction.record import Document, Record
 from extraction.selection import Selector
 from extraction.text import Reader
@@ -41,6 +42,7 @@ class Tagging:
         self._selector = Selector(options, excluded)
         self._reader = self._load_reader()
         self._method = method or self._load_method()
+        self._skims = method is None and options.method in ("fast", "transformer")
         self._name_concepts = self._linker.name_concepts if options.concepts else None
         self._placer = self._load_placer() if options.categories or options.vectors else None
         self.fingerprint = _fingerprint(options, [*self._digests, *excluded])
@@ -82,8 +84,12 @@ class Tagging:
         options = self._options
         if options.method != "webembedrank" and options.model != DEFAULT_MODEL:
             raise SitetagsError(f"--method {options.method} can't use another --model; --method webembedrank can.")
-        if options.method in ("fast", "transformer"):
+        if options.method == "fast":
             return Fast()
+        if options.method == "transformer":
+            from extraction.methods.transformer import Transformer
+
+            return Transformer(self._load_encoder)
         if options.method == "wikirank":
             from extraction.methods.wikirank import WikiRank
 
@@ -105,7 +111,7 @@ class Tagging:
     def _tag(self, documents: list[Document]) -> list[Record]:
         admitted = [admit(document) for document in documents]
         records = [record for record, page in admitted if page]
-        pages = [page for _, page in admitted if page]
+        pages = [skimmed(page) if self._skims else page for _, page in admitted if page]
         if pages:
             texts = self._reader.read_many(pages, [record.language or "en" for record in records])
             for record, ranking in zip(records, self._method.rank(texts), strict=True):

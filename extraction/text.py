@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from extraction.arrays import Floats, Hashes, Ints, Mask
+from extraction.brand import Brand
 from extraction.hosts import site_name
 from extraction.languages import Language, language
 from extraction.lexicon import Lexicon
@@ -21,6 +22,7 @@ class Text:
 
     page: Page
     site_name: str
+    brand: Brand
     forms: Words
     fragments: list[str]  # Without repeats, such as a second copy of the menu.
     pieces: list[str]  # Gaps and tokens in turn.
@@ -71,18 +73,20 @@ class Reader:
         """The Text of `distinct_fragments(page)`, already split, and tagged here unless `chances` is given."""
         lexicon, tokens = self.lexicon(code), pieces[1::2]
         rows = lexicon.rows(tokens)
-        keys, stems, traits, link_classes = np.ascontiguousarray(lexicon.facts[rows].T)
+        keys, stems, traits, link_classes = np.ascontiguousarray(lexicon.facts.take(rows, axis=0).T)
         if chances is None and lexicon.tagger:
-            chances = lexicon.tagger.chances(lexicon.vectors[rows])
+            chances = lexicon.tagger.chances(lexicon.vectors.take(rows, axis=0))
         elif chances is None:
             chances = np.zeros((len(tokens), len(TAGS)), np.float32)
             chances[:, NOUN] = traits & (Trait.LETTERS | Trait.STOP) == Trait.LETTERS
+        if code != "en":  # Other languages' stop lists hold common nouns, such as "empleo".
+            traits[chances[:, NOUN] > 0.95] &= ~np.uint32(Trait.STOP)
         distinct = distinct_fragments(page)
         fragment = np.cumsum(rows == rows[0]) - 1
         zones = np.array([*(zone for _, zone in distinct), 0])[fragment]
-        fragments = [text for text, _ in distinct]
+        fragments, name = [text for text, _ in distinct], site_name(page.url)
         return Text(
-            page, site_name(page.url), lexicon.words, fragments, pieces, tokens,
+            page, name, Brand(page, name), lexicon.words, fragments, pieces, tokens,
             keys, stems, traits, link_classes, fragment, zones, chances,
         )  # fmt: skip
 

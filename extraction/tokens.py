@@ -1,5 +1,6 @@
 """Text to tokens, and what each distinct word is."""
 
+import unicodedata
 from collections.abc import Callable
 from functools import cache
 
@@ -12,7 +13,8 @@ BREAK = "\n"  # The token between fragments.
 _SEAM = "\t"  # White space that parts the words of a script without spaces, and is never shown.
 _TOKEN = r"""
     (?:\p{Lu}\.){2,}+
-    | \w++ (?: (?: [-‐‑'’&@] | \.(?=[\p{Ll}\d]|NET) | (?<=\d)[,/:](?=\d) ) \w++ )*+ (?: (?:\+\+?|\#) (?!\w) )?
+    | \w++ (?: (?: [-‐‑'’&@] | \.(?=[\p{Ll}\d]|NET) | (?<=\d)[,/:](?=\d) ) \w++ )*+
+      (?: (?: \+\+? | (?<!\w\w)\# ) (?!\w) )?
     | \n | (?<!\w)\.(?i:net)\b | \S
 """
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+")
@@ -66,7 +68,7 @@ def join(pieces: list[str]) -> str:
 
 
 def lower(word: str) -> str:
-    return word.lower() if word.isascii() else word.lower().translate(_PLAIN)
+    return word.lower() if word.isascii() else unicodedata.normalize("NFC", word.lower()).translate(_PLAIN)
 
 
 def _singular(word: str) -> str:
@@ -85,6 +87,7 @@ class Words:
 
     def __init__(self, language: Language) -> None:
         self.language = language
+        self._endings = language.participles + language.gerunds
         self._stem: Callable[[str], str] = Stemmer.Stemmer(language.stemmer, 0).stemWord if language.stemmer else str
 
     def key(self, lowered: str) -> str:
@@ -119,6 +122,8 @@ class Words:
             traits |= Trait.CAPITAL | Trait.ALL_CAPITALS * (len(word) > 1 and word.isupper())
         if lowered in self.language.stop_words and word != "IT":
             traits |= Trait.STOP
-        traits |= Trait.PARTICIPLE * lowered.endswith(self.language.participles) | Trait.ONE_LETTER * (len(word) == 1)
-        traits |= (Trait.PARTICIPLE | Trait.GERUND) * lowered.endswith(self.language.gerunds)
-        return traits | Trait.PLURAL * lowered.endswith("s") | Trait.FILLER * (lowered in self.language.filler)
+        if lowered.endswith(self._endings):
+            traits |= Trait.PARTICIPLE | Trait.GERUND * lowered.endswith(self.language.gerunds)
+        if lowered in self.language.filler:
+            traits |= Trait.FILLER
+        return traits | Trait.PLURAL * (lowered[-1] == "s") | Trait.ONE_LETTER * (len(word) == 1)

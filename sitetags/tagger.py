@@ -51,6 +51,7 @@ def _document(page: str | bytes | Mapping[str, Any]) -> Document:
     record = Record(input=url, url=url, domain=host_of(url) or None)
     if isinstance(html, str | bytes):
         return Document(record, html=html)
-    if not isinstance(text, str):
-        record.status, record.detail = "invalid_input", "A page must be HTML as str or bytes, or a text as str."
-    return Document(record, text=text, title=title if isinstance(title, str) else None)
+    if isinstance(text, str):
+        return Document(record, text=text, title=title if isinstance(title, str) else None)
+    record.status, record.detail = "invalid_input", "A page must be HTML as str or bytes, or a text as str."
+    return Document(record)

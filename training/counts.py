@@ -34,7 +34,7 @@ class Counter:
     """Counts pages by fold, so that a page's own labels can be kept out of the table that it is trained with."""
 
     def __init__(self, examples: list[Example]) -> None:
-        examples = [example for example in examples if not example.held_out]
+        examples = [example for example in examples if example.whole and not example.held_out]
         sightings = [[np.unique(hashes) for hashes in _sightings(example)] for example in examples]
         hashes, pages = np.unique(np.concatenate([columns[0] for columns in sightings]), return_counts=True)
         self._hashes = np.union1d(hashes[pages >= _LEAST_PAGES], np.zeros(1, np.uint32))

@@ -35,12 +35,19 @@ class Scaler:
     def __call__(self, inputs: Floats) -> Floats:
         return np.asarray((inputs - self._mean) / self._spread, np.float32)
 
+    def unfolded(self, weights: Tensors, first: str) -> Parameters:
+        """The inverse of `folded`, to go on training."""
+        arrays = weights | {
+            first: weights[first] * self._spread[:, None],
+            f"{first}_bias": weights[f"{first}_bias"] + self._mean @ weights[first],
+        }
+        return {name: torch.nn.Parameter(torch.tensor(array, dtype=torch.float32)) for name, array in arrays.items()}
+
     def folded(self, weights: Parameters, first: str) -> Tensors:
-        """The weights for raw inputs. Columns past those that were scaled are left as they are."""
+        """The weights for raw inputs."""
         arrays = {name: array.copy() for name, array in to_arrays(weights).items()}
-        scaled = arrays[first][: len(self._mean)]
-        scaled /= self._spread[:, None]
-        arrays[f"{first}_bias"] -= self._mean @ scaled
+        arrays[first] /= self._spread[:, None]
+        arrays[f"{first}_bias"] -= self._mean @ arrays[first]
         return arrays
 
 

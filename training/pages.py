@@ -1,7 +1,8 @@
 """The training pages, read as the product reads them."""
 
+import random
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from extraction.acceptable import Pool, acceptable_phrases
 from extraction.arrays import Floats, Ints, text_hash
 from extraction.markup import html_page
-from extraction.page import Page
+from extraction.page import Page, Zone, skimmed, text_page
 from extraction.text import Reader
 from sitetags.inputs.lines import read_json_lines
 from sitetags.results.evaluate import score, stemmed
@@ -19,7 +20,7 @@ MODEL, AUTHORS = 0, 1  # Whose labels they are, and so which of a ranker's two o
 _FILES = {"train": MODEL, "authors-train": AUTHORS, "background": MODEL}
 _HELD_OUT_FOLDS = {"train": 2, "authors-train": 5, "background": 0}
 _BACKGROUND_LABELS = Path(__file__).parent / "background-labels.txt"
-_FEWEST_LABELS, _MOST_LABELS = 2, 20  # More than this in meta keywords is stuffing.
+_FEWEST_KEYWORDS, _MOST_KEYWORDS = 2, 20  # More than this in meta keywords is stuffing.
 
 
 @dataclass(slots=True)
@@ -28,6 +29,7 @@ class Example:
     targets: Floats  # For each candidate and labeller, 1 if chosen and 0 if not; -1 if that labeller has no say.
     fold: int
     held_out: bool
+    whole: bool
     labeller: int
     labels: list[str]  # As the file gives them, for scoring.
 
@@ -53,15 +55,33 @@ def read_pages(folder: Path, *, hold_out: bool) -> Iterator[Example]:
             gold = {MODEL: more_labels.get(url, []), AUTHORS: _hashes(_meta_keywords(page))}
             gold[labeller] = _hashes(labels) or gold[labeller]
             page.root = None
-            pool = acceptable_phrases(reader.read(page))
-            if phrases := _hashes(list(map(pool.candidates.first_spelling, range(len(pool.candidates))))):
-                targets = np.column_stack([np.isin(phrases, gold[kind]) for kind in (MODEL, AUTHORS)]).astype(
-                    np.float32
-                )
-                found = targets.sum(axis=0)
-                targets[:, (found < _FEWEST_LABELS) | (found > _MOST_LABELS)] = -1
-                held_out = hold_out and url % FOLDS < _HELD_OUT_FOLDS[name]
-                yield Example(pool, targets, url % FOLDS, held_out, labeller, labels)
+            held_out = hold_out and url % FOLDS < _HELD_OUT_FOLDS[name]
+            for form in [page] if held_out else [page, *_poorer_forms(page, url)]:
+                pool = acceptable_phrases(reader.read(skimmed(form)))
+                if len(pool.candidates):
+                    yield Example(pool, _targets(pool, gold), url % FOLDS, held_out, form is page, labeller, labels)
+
+
+def _poorer_forms(page: Page, seed: int) -> Iterator[Page]:
+    """The labelled pages are all whole, but users also bring thin pages, plain text, and pages without a URL."""
+    chance = random.Random(seed)
+    if chance.random() < 0.15:
+        kept = [n for n, zones in enumerate(page.zones) if not zones & Zone.MENU][: chance.randint(1, 8)]
+        fragments, zones = [page.fragments[n] for n in kept], [page.zones[n] for n in kept]
+        yield replace(page, url=chance.choice([page.url, page.url, None]), fragments=fragments, zones=zones, hints={})
+    if chance.random() < 0.06:
+        prose = [fragment for fragment in page.fragments[1:] if len(fragment) > 60]
+        yield text_page("\n\n".join(prose), chance.choice([page.title, None]))
+    if chance.random() < 0.04:
+        yield replace(page, url=None)
+
+
+def _targets(pool: Pool, gold: dict[int, list[int]]) -> Floats:
+    phrases = _hashes(list(map(pool.candidates.first_spelling, range(len(pool.candidates)))))
+    targets = np.column_stack([np.isin(phrases, gold[kind]) for kind in (MODEL, AUTHORS)]).astype(np.float32)
+    found = targets.sum(axis=0)
+    targets[:, (found < [1, _FEWEST_KEYWORDS]) | (found > _MOST_KEYWORDS)] = -1
+    return targets
 
 
 def _hashes(phrases: list[str]) -> list[int]:

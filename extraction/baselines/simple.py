@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from extraction.baselines.graph import Values
-from extraction.candidates import Candidates, gather, noun_groups
+from extraction.candidates import Candidates, gather, noun_groups, span_hashes
 from extraction.concepts.index import places_in_runs
 from extraction.page import Zone
 from extraction.selection import Ranking
@@ -52,7 +52,8 @@ def _every_phrase(text: Text) -> Candidates:
     offsets = places_in_runs(lengths)
     room = np.zeros(len(text.tokens), int)
     room[np.repeat(places, lengths) + offsets] = np.repeat(lengths, lengths) - offsets
-    return gather(text, np.arange(room.max(initial=1))[:, None] < room)
+    longest = room.max(initial=1)
+    return gather(text, span_hashes(text, longest), np.arange(longest)[:, None] < room)
 
 
 def location(candidates: Candidates) -> Values:

@@ -128,8 +128,6 @@ class Model:
                 weights[target] += adapter[f"{target}.up"].astype(np.float32) @ values.astype(np.float32)
             elif name == "types":
                 weights["embeddings.token_type_embeddings.weight"] = values
-            elif name in weights:
-                weights[name] = values
         return weights
 
 

@@ -15,7 +15,7 @@ def load_network(model: Model) -> Any:
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     if not model.adapter:
         return AutoModel.from_pretrained(model.folder, use_safetensors=True, dtype=torch.float32)
-    network = BertModel(BertConfig.from_dict(model.config), add_pooling_layer=False)  # type: ignore[no-untyped-call]
+    network = BertModel(BertConfig.from_dict(model.config), add_pooling_layer=False)
     weights = model.bert_weights()
     network.load_state_dict({name: torch.tensor(weights[name]) for name in network.state_dict()})
     return network

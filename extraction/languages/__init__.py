@@ -72,8 +72,8 @@ def _stop_words(code: str) -> set[str]:
 
 def detect_language(page: Page) -> str | None:
     """The ISO 639-1 code of the page's text. The `lang` attribute only tips the balance where there is little."""
-    sample = " ".join(text for text, zones in zip(page.fragments, page.zones, strict=True) if not zones & _ASIDES)
-    sample = (sample or " ".join(page.fragments))[:_SAMPLE_CHARACTERS]
+    own = [text for text, zones in zip(page.fragments, page.zones, strict=True) if not zones & _ASIDES]
+    sample = " ".join(dict.fromkeys(own or page.fragments))[:_SAMPLE_CHARACTERS]
     if not sample.isprintable():
         sample = _NOT_LETTERS.sub(" ", sample)
     hint = page.declared_language[:2] if re.match("[A-Za-z]{2}", page.declared_language) else "en"

@@ -14,7 +14,7 @@ from extraction.text import Text
 
 SHORTLIST = 48
 # A score is the chance that a labeller would choose the phrase: mostly a model labeller, partly the site's authors.
-LABELLER_SHARES = np.array([0.7, 0.3], np.float32)
+LABELLER_SHARES = np.array([0.6, 0.4], np.float32)
 LEAST_SCORE = 0.02
 
 
@@ -67,7 +67,7 @@ def shortlist_of(text: Text) -> Shortlist:
 def to_ranking(shortlist: Shortlist, scores: Floats, **parts: Floats) -> Ranking:
     kept = scores >= LEAST_SCORE
     shown = {name: values[kept] for name, values in {"bonus": shortlist.bonus, **parts}.items()}
-    return Ranking(shortlist.candidates, shortlist.rows[kept], scores[kept], shown, distinct_stems=True)
+    return Ranking(shortlist.candidates, shortlist.rows[kept], scores[kept], shown, drops_echoes=True)
 
 
 class Fast:

@@ -1,3 +1,4 @@
+# ruff: noqa: E501
 """Homepages written for the tests."""
 
 import random

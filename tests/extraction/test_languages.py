@@ -8,7 +8,7 @@ PAGE = "<html lang=en><title>{0}</title><h1>{0}</h1><p>{1}</p><footer><a>{2}</a>
 SITES = {
     "de": ("Moderne Küchen nach Maß", "Unsere Schreinerei baut moderne Küchen und Treppen aus Holz für Ihr Haus.", "Impressum", "moderne küchen"),
     "fr": ("Rénovation de votre salle de bain", "Notre artisan refait votre salle de bain et votre cuisine à Lyon.", "Mentions légales", "salle de bain"),
-    "es": ("Tu clínica dental en Sevilla", "Somos una clínica dental que cuida de los dientes de toda la familia.", "Aviso legal", "clínica dental"),
+    "es": ("Tu clínica dental en Sevilla", "Somos una clínica dental que cuida de los dientes de toda la familia, y abrimos también los sábados por la mañana.", "Aviso legal", "clínica dental"),
     "it": ("La tua agenzia immobiliare", "Siamo un'agenzia immobiliare che vende case e appartamenti nel centro di Roma.", "Note legali", "agenzia immobiliare"),
     "pt": ("Aluguel de carros no Recife", "Fazemos aluguel de carros para a sua viagem, com entrega no aeroporto.", "Termos de uso", "aluguel de carros"),
     "nl": ("Elektrische fietsen kopen", "Wij verkopen elektrische fietsen en repareren uw fiets in onze werkplaats.", "Algemene voorwaarden", "elektrische fietsen"),

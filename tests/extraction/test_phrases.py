@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from extraction.acceptable import acceptable_phrases
-from extraction.brand import Brand
 from extraction.candidates import noun_groups
 from extraction.languages import language
 from extraction.markup import html_page
@@ -106,7 +105,7 @@ def test_a_bakery_keeps_its_cookies():
 )
 def test_brand(url, phrase, is_name):
     assert (
-        Brand(read("<footer>© 2027 Smith &amp; Sons Ltd. All rights reserved</footer>", url)).is_name(phrase) == is_name
+        read("<footer>© 2027 Smith &amp; Sons Ltd. All rights reserved</footer>", url).brand.is_name(phrase) == is_name
     )
 
 

@@ -129,7 +129,8 @@ def test_bad_options_are_told_at_once(options, message):
 def test_an_unguarded_script_runs_once_and_loads_neither_torch_nor_scrapy(method, tmp_path):
     (tmp_path / "script.py").write_text(
         "import sys, sitetags\n"
-        f"for workers in 0, 1: sitetags.Tagger(method={method!r}, device='cpu', workers=workers).tag_text('Iron gates')\n"
+        "for workers in 0, 1:\n"
+        f"    sitetags.Tagger(method={method!r}, device='cpu', workers=workers).tag_text('Iron gates')\n"
         "print({'torch', 'scrapy', 'crawler', 'pipelines'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)

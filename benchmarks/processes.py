@@ -1,0 +1,59 @@
+"""What the benchmarks share: the cost of a command, all its processes counted, and its input and tables."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sitetags.inputs.lines import read_json_lines
+
+Command = list[str | Path]
+PYTHON: Command = [sys.executable, "-m"]
+SITETAGS: Command = [*PYTHON, "sitetags"]
+
+
+class Cost(NamedTuple):
+    cpu: float
+    wall: float
+    peak_megabytes: float  # Of the largest process.
+
+
+def cost(command: Command) -> Cost:
+    started = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        assert process.stderr
+        errors = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{command} failed:\n{errors.decode()}")
+    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss / 1024)
+
+
+def cost_per_page(command: Callable[[Path], Command], few: Path, many: Path, repeats: int) -> Cost:
+    """The least of several runs on many pages, less that on a few, so that starting is not counted."""
+    start, whole = (min(cost(command(pages)) for _ in range(repeats)) for pages in (few, many))
+    more = many.read_bytes().count(b"\n") - few.read_bytes().count(b"\n")
+    return Cost((whole.cpu - start.cpu) / more, (whole.wall - start.wall) / more, whole.peak_megabytes)
+
+
+def tag_command(method: str, workers: int | None, output: Path, pages: Path) -> Command:
+    chosen = [] if workers is None else [f"--workers={workers}"]
+    return [*SITETAGS, "tag", pages, "-o", output, "--method", method, "--device=cpu", *chosen]
+
+
+def read_rows(path: Path) -> list[dict[str, Any]]:
+    return [row for _, row in read_json_lines(path)]
+
+
+def write_rows(path: Path, rows: Iterable[Any]) -> Path:
+    with path.open("w") as file:
+        file.writelines(json.dumps(row) + "\n" for row in rows)
+    return path
+
+
+def markdown(heading: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(row)} |\n" for row in [heading, ["---"] * len(heading), *rows])

@@ -1,0 +1,133 @@
+"""Train the `transformer` method's adapter and head, after `fast`: python -m training.adapter HOMEPAGES"""
+
+import random
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from extraction.arrays import Floats, Ints, Tensors, shipped
+from extraction.encoder.model import Model, Sequence
+from extraction.encoder.torch_model import load_network, pooled_states
+from extraction.excerpt import TYPES, Excerpter
+from extraction.methods.fast import Shortlist, make_shortlist
+from extraction.methods.transformer import RESCORED, rescore
+from extraction.network import compare, interpret
+from extraction.options import DEFAULT_MODEL
+from training.counts import Counter
+from training.fitting import Scaler, fit, label_loss, layers, padded
+from training.pages import Example, read_pages, report
+from training.ranker import COMPARE_WIDTH, homepages_parser, train_ranker
+from training.weights import parameter, seed_everything, ship, to_arrays
+
+LAYERS, RANK, EPOCHS, BATCH_PAGES = 4, 16, 2, 8
+
+
+class Lesson(NamedTuple):
+    shortlist: Shortlist
+    sequence: Sequence
+    targets: Floats
+
+
+class LowRank(torch.nn.Module):
+    """A frozen linear layer plus a trained low-rank update (LoRA)."""
+
+    def __init__(self, frozen: torch.nn.Linear) -> None:
+        super().__init__()
+        self.frozen = frozen
+        self.down = torch.nn.Parameter(parameter(frozen.in_features, RANK).detach().T.contiguous())
+        self.up = torch.nn.Parameter(torch.zeros(frozen.out_features, RANK))
+
+    def forward(self, states: torch.Tensor) -> Any:
+        return self.frozen(states) + states @ self.down.T @ self.up.T
+
+
+def adaptable(model: Model) -> Any:
+    """The model's first layers, frozen but for low-rank updates and a token type for each zone."""
+    network = load_network(model).requires_grad_(False).eval()
+    network.pooler, network.encoder.layer = None, network.encoder.layer[:LAYERS]
+    types = network.embeddings.token_type_embeddings.weight[:1].repeat(len(TYPES), 1)
+    network.embeddings.token_type_embeddings = torch.nn.Embedding(len(types), types.shape[1], _weight=types)
+    for name, module in list(network.named_modules()):
+        if isinstance(module, torch.nn.Linear):
+            network.set_submodule(name, LowRank(module))
+    return network
+
+
+def adapter_of(network: Any) -> Tensors:
+    updates = {
+        name.replace(".down", ".weight.down").replace(".up", ".weight.up"): values.half()
+        for name, values in network.encoder.named_parameters("encoder")
+        if values.requires_grad
+    }
+    return to_arrays(updates | {"types": network.embeddings.token_type_embeddings.weight, "layers": [LAYERS]})
+
+
+def like_lengths(lessons: list[Lesson]) -> list[list[Lesson]]:
+    """One epoch's batches, with little padding."""
+    ordered = sorted(lessons, key=lambda lesson: lesson.sequence.length + random.gauss(0, 6))
+    batches = [ordered[start : start + BATCH_PAGES] for start in range(0, len(ordered), BATCH_PAGES)]
+    return random.sample(batches, len(batches))
+
+
+def train(network: Any, fast: Tensors, lessons: list[Lesson]) -> Tensors:
+    """Fit the network in place and return the head, which starts as the ranker of `fast`."""
+    scaler = Scaler([lesson.shortlist.features for lesson in lessons])
+    head = scaler.unfolded({name: values for name, values in fast.items() if not name.startswith("sift")}, "own")
+    head |= {"vector": parameter(network.config.hidden_size, COMPARE_WIDTH), "similarity": parameter(COMPARE_WIDTH)}
+    head["vector"].data *= 0.3
+    # A second loss, on the transformer alone, stops it from leaning on the features.
+    alone = layers(out=(COMPARE_WIDTH, 2))
+
+    def loss(batch: list[Lesson]) -> torch.Tensor:
+        states = pooled_states(network, [lesson.sequence for lesson in batch])
+        similarity = functional.cosine_similarity(states[:, 1:], states[:, :1], dim=2)
+        meaning = interpret(head, functional.dropout(states[:, 1:], 0.1), similarity)
+        features = functional.dropout(padded([scaler(lesson.shortlist.features[:RESCORED]) for lesson in batch]), 0.2)
+        relations = padded([lesson.shortlist.relations[:, :RESCORED, :RESCORED] for lesson in batch])
+        targets = padded([lesson.targets for lesson in batch], -1)
+        logits = compare(head, features, relations, meaning, partial(functional.dropout, p=0.2))
+        return label_loss(logits, targets) + 0.5 * label_loss(
+            meaning.relu() @ alone["out"] + alone["out_bias"] - 1, targets
+        )
+
+    groups = [
+        {"params": [values for values in network.parameters() if values.requires_grad], "lr": 1e-3},
+        {"params": [*head.values(), *alone.values()], "lr": 1e-3, "weight_decay": 0.3},
+    ]
+    fit(groups, [batch for _ in range(EPOCHS) for batch in like_lengths(lessons)], loss)
+    return scaler.folded(head, "own")
+
+
+def main() -> None:
+    arguments = homepages_parser(__doc__).parse_args()
+    seed_everything()
+    examples = list(read_pages(arguments.homepages, hold_out=arguments.hold_out))
+    counter, labelled = Counter(examples), [example for example in examples if example.is_for_training]
+    # The shipped ranker has seen the held-out pages.
+    fast = train_ranker(labelled, list(map(counter.features, labelled))) if arguments.hold_out else shipped("fast")
+    model = Model.fetch(DEFAULT_MODEL)
+    excerpter, network = Excerpter(model.tokenizer()), adaptable(model)
+
+    def lesson(example: Example) -> Lesson:
+        shortlist = make_shortlist(fast, counter.features(example))
+        rows = shortlist.rows[:RESCORED]
+        return Lesson(shortlist, excerpter.sequence(shortlist.candidates, rows), example.targets[rows])
+
+    head = train(network, fast, list(map(lesson, labelled)))
+
+    def rank(example: Example) -> Ints:
+        shortlist, sequence, _ = lesson(example)
+        ranking = rescore(head, shortlist, pooled_states(network, [sequence])[0].detach().numpy())
+        return ranking.rows[np.argsort(-ranking.scores)]
+
+    report("transformer", examples, rank)
+    if not arguments.hold_out:
+        ship("adapter", adapter_of(network))
+        ship("head", head)
+
+
+if __name__ == "__main__":
+    main()
