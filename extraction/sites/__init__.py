@@ -23,6 +23,6 @@ class Placer:
     def place(self, records: list[Record]) -> None:
         for record, vector in zip(records, site_vectors(self._embedder, list(map(sketch, records))), strict=True):
             if self._categories:
-                record.categories = self._categories.best(vector)
+                record.categories = self._categories.best(vector, record.language)
             if self._keeps_vectors and vector is not None:
                 record.vector = vector.astype(float).round(DECIMALS).tolist()

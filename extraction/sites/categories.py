@@ -19,6 +19,7 @@ from extraction.sites.vectors import WIDTH, centred, direction
 MOST = 3
 
 _LEAST_FIT = 0.2
+_LEAST_FOREIGN_FIT = 0.22  # With no broadening: the model half reads other languages, and weak matches are chance.
 _NEAR_PROTOTYPES = 4
 _PROTOTYPE_WEIGHT = 0.75
 _NAME_WEIGHT = 0.7
@@ -61,13 +62,17 @@ class Categories:
         near = likeness.argsort()[-_NEAR_PROTOTYPES:]
         return direction([site, _PROTOTYPE_WEIGHT * likeness[near] @ self._prototypes[near]])
 
-    def best(self, vector: Floats | None) -> list[Category]:
+    def best(self, vector: Floats | None, language: str | None) -> list[Category]:
         """The nearest labels, less those that fit neither the site nor sites of its kind."""
         if vector is None:
             return []
         site = centred(vector[None])
         scores, rows = (found[0] for found in self._index.search(site, min(MOST, len(self._names))))
-        fits = np.maximum(self._labels[rows] @ site[0], self._labels[rows] @ self._broadened(site[0])) >= _LEAST_FIT
+        fit = self._labels[rows] @ site[0]
+        if language in ("en", None):
+            fits = np.maximum(fit, self._labels[rows] @ self._broadened(site[0])) >= _LEAST_FIT
+        else:
+            fits = fit >= _LEAST_FOREIGN_FIT
         return [
             Category(self._names[row], round(float(score), 3))
             for row, score in zip(rows[fits], scores[fits], strict=True)

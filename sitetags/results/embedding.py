@@ -86,4 +86,4 @@ class Categoriser:
         """The records in order, with these categories in the place of any that they had."""
         ours, theirs = tee(records)
         for record, vector in zip(ours, self._sites.vectors(theirs), strict=True):
-            yield replace(record, categories=self._categories.best(vector))
+            yield replace(record, categories=self._categories.best(vector, record.language))

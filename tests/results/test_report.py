@@ -91,7 +91,7 @@ def test_strangers_text_stays_text(visit, written):
     assert (names(page)[3], page.locator("img").count()) == (MARKUP, 0)
     assert page.title() == "tags.jsonl: sitetags report"
     links = page.eval_on_selector_all("tbody a", "links => links.map(link => link.protocol)")
-    assert links == ["https:"] * 48
+    assert links == ["https:"] * 49
     page.click("tbody .chip:has-text('__proto__')")
     assert names(page) == [MARKUP]
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import subprocess
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from extraction.errors import SitetagsError
 from extraction.record import Record
 from extraction.similarity import unit
 from extraction.sites.vectors import WIDTH, centred
+from loopback import Web
 from pipelines.records import read_records
 from sitetags import Tagger
 from sitetags.results import similar as similar_module
@@ -99,6 +101,17 @@ def test_python_and_a_finished_crawl_give_the_same(folder, records, sites):
     assert next(sites.vectors([bare(records[2])])).tolist() == pytest.approx(records[2].vector, abs=1e-6)
     again = Categoriser(folder / "labels.csv")([*map(bare, records * 40)])
     assert [record.categories for record in again] == [record.categories for record in records] * 40
+
+
+def test_a_crawl_gives_the_same(folder, records, tmp_path):
+    (tmp_path / "domains.txt").write_text("www.smile.test\ngone.test\n")
+    with Web() as web:
+        web.add("www.smile.test", PAGES[2]["html"])
+        flags = ["--method", "fast", "--categories", folder / "labels.csv", "--vectors", "--browser", "never"]
+        command = web.command(tmp_path / "domains.txt", "-o", tmp_path / "tags.jsonl", *flags)
+        subprocess.run(command, env=web.env, check=True, timeout=300)
+    gone, smile = sorted(read_records(tmp_path / "tags.jsonl"), key=lambda record: record.input)
+    assert (smile.categories, smile.vector, gone.categories) == (records[2].categories, records[2].vector, [])
 
 
 def test_similar_by_domain_and_by_text(crawl):

@@ -95,7 +95,7 @@ def _summary(records: Iterable[Record], source: str) -> dict[str, object]:
             "category": categories.most_common(_CATEGORY_BARS),
             "phrase": _commonest(phrases, rows),
         },
-        "rows": rows,
+        "rows": sorted(rows, key=lambda row: not row.phrases),  # A crawl writes its quick failures first.
     }
 
 
