@@ -71,6 +71,10 @@ class Features:
         start = candidates.places
         before, after = start - 1, start + candidates.lengths[candidates.owners]
         content, mark = _IS_CONTENT[classes], ~text.has(Trait.LETTERS | Trait.DIGITS)
+        links = classes == CLASSES.index("P")
+        if "P" in text.language.noun_group.pattern:  # "salle de bain" is one compound, as "bath room" would be.
+            joints = links & np.roll(content, 1) & np.roll(content, -1)
+            content, links = content | joints, links & ~joints
         is_break = text.keys == text.keys[0]
         listing = (mark & ~is_break) | (classes == CLASSES.index("C"))
         zones = text.zones[start]
@@ -78,7 +82,6 @@ class Features:
         alone, capital = is_break[before] & is_break[after], text.has(Trait.CAPITAL)
         in_title, in_description = zones & Zone.TITLE.value > 0, zones & Zone.DESCRIPTION.value > 0
         sentence = np.bincount(text.fragment)[text.fragment[start]] > 12
-        links = classes == CLASSES.index("P")
         facts = [
             np.ones(len(start), bool), candidates.accepted, start < _OPENING_TOKENS, start < 3 * _OPENING_TOKENS,
             content[before], content[after], links[before], links[after],

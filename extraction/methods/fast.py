@@ -13,8 +13,6 @@ from extraction.selection import Ranking
 from extraction.text import Text
 
 SHORTLIST = 48
-# A score is the chance that a labeller would choose the phrase: mostly a model labeller, partly the site's authors.
-LABELLER_SHARES = np.array([0.6, 0.4], np.float32)
 LEAST_SCORE = 0.02
 
 
@@ -35,7 +33,8 @@ class Shortlist:
 
 
 def blend(logits: Floats) -> Floats:
-    scores: Floats = sigmoid(logits) @ LABELLER_SHARES
+    """The mean of two chances: that a model labeller would choose the phrase, and that the site's authors would."""
+    scores: Floats = sigmoid(logits).mean(axis=1)
     return scores
 
 
