@@ -53,7 +53,7 @@ def _boilerplate_fragments(text: Text, hashes: Hashes, boilerplate: Hashes) -> M
 
 def _legal_notices(text: Text, legal_words: Hashes) -> Mask:
     """Fragments that speak of cookies or consent, unless that is what the site is about."""
-    places = np.flatnonzero(find(legal_words, text.keys))
+    places = np.flatnonzero((text.keys == legal_words[1:, None]).any(axis=0))
     topics = text.keys[places[text.zones[places] & _SUMMARY > 0]].tolist()
     notices = np.zeros(len(text.fragments) + 1, bool)
     notices[[text.fragment[place] for place in places if text.keys[place] not in topics]] = True

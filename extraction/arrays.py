@@ -29,5 +29,7 @@ def text_hash(text: str) -> int:
 
 def find(table: Hashes, hashes: Hashes) -> Ints:
     """Each hash's row in a sorted table whose row 0, with hash 0, stands for all that it lacks."""
-    rows = table.searchsorted(hashes, side="right") - 1
+    order = hashes.argsort(axis=None)  # Searching in order is twice as fast, even with the sort.
+    rows = np.empty(hashes.shape, np.intp)
+    rows.flat[order] = table.searchsorted(hashes.flat[order], side="right") - 1
     return np.where(table[rows] == hashes, rows, 0)

@@ -6,15 +6,14 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from functools import partial
 from typing import Self
 
 from msgspec.structs import replace
 
-from extraction.encoder import choose_device, load_encoder
+from extraction.encoder import choose_device
 from extraction.options import TagOptions
 from extraction.record import Document, Record
-from extraction.worker import SharedEncoders, Worker
+from extraction.worker import LocalWorker, SharedEncoders, Worker
 
 _BATCH_DOCUMENTS = 16
 _GPU_BATCH_DOCUMENTS = 64
@@ -47,10 +46,8 @@ class Engine:
             self.fingerprint = self._workers[0].start()  # Alone, so that a model is downloaded once.
             taggers = [worker.tag for worker in self._workers]
         else:
-            from extraction.tagging import Tagging
-
-            tagging = Tagging(options, partial(load_encoder, device=device))
-            self.fingerprint, taggers = tagging.fingerprint, [tagging.tag]
+            local = LocalWorker(options, device)
+            self.fingerprint, taggers = local.fingerprint, [local.tag]
         self.capacity = 3 * self._batch_documents * len(taggers)
         self._lanes = [threading.Thread(target=self._serve, args=(tag,), daemon=True) for tag in taggers]
         for lane in self._lanes:

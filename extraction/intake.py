@@ -23,6 +23,8 @@ def admit(document: Document) -> tuple[Record, Page | None]:
     page = _read(document, record)
     if (record.http_status or 0) >= 400 and record.status != "blocked":
         record = replace(document.record, status="http_error", detail=f"The server answered {record.http_status}.")
+    if page:
+        page.root = None  # Freed now, while it is still in the processor's cache.
     if page is None or record.status not in ("ok", "needs_browser"):
         return record, None
     if record.status == "needs_browser":

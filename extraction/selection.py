@@ -69,6 +69,10 @@ class Selector:
         self._options = options
         self._excluded = excluded
         self._excluded_keys: dict[str, frozenset[str]] = {}
+        if options.diversity:
+            from extraction.similarity import similarities
+
+            self._similarities = similarities
 
     def select(self, ranking: Ranking) -> list[tuple[int, Keyphrase]]:
         """The chosen candidates' rows, with their keyphrases."""
@@ -101,8 +105,6 @@ class Selector:
         if not diversity or not len(ranking.rows):
             yield from np.argsort(-ranking.scores, kind="stable").tolist()
             return
-        from extraction.similarity import similarities
-
         vectors = _word_vectors(ranking) if ranking.vectors is None else ranking.vectors
         # The tiny share of relevance breaks ties when diversity is 1.
         relevance = max(1 - diversity, 1e-4) * min_max(ranking.scores)
@@ -112,7 +114,7 @@ class Selector:
             relevance[best] = -np.inf
             yield best
             if taken and taken[-1] == best:
-                redundancy = np.maximum(redundancy, similarities(vectors, vectors[best]))
+                redundancy = np.maximum(redundancy, self._similarities(vectors, vectors[best]))
 
     def _is_excluded(self, phrase: str, forms: Words) -> bool:
         if not self._excluded:

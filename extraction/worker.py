@@ -1,8 +1,9 @@
-"""A tagging process, from both ends of its pipes.
+"""Where tagging runs: in this process, or in another, seen from both ends of its pipes.
 
-It is a plain subprocess: multiprocessing would run the user's script again, and outlive a parent that is killed.
+That is a plain subprocess: multiprocessing would run the user's script again, and outlive a parent that is killed.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -28,6 +29,25 @@ if TYPE_CHECKING:
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 _START = "import sys; sys.path[:] = sys.argv[1:]; from extraction.worker import serve; serve()"
 _DIED = (EOFError, OSError, pickle.UnpicklingError)
+
+
+class LocalWorker:
+    """Tags in the caller's process, on one core. The numeric libraries' idle threads would spin, and triple the cost."""
+
+    _limiting = threading.Lock()  # The limit is the whole process's, so only one worker may set and lift it at a time.
+
+    def __init__(self, options: TagOptions, device: str) -> None:
+        from threadpoolctl import ThreadpoolController
+
+        from extraction.tagging import Tagging
+
+        self._tagging = Tagging(options, partial(load_encoder, device=device))
+        self._pools = ThreadpoolController()  # It finds only the libraries that are loaded by now.
+        self.fingerprint = self._tagging.fingerprint
+
+    def tag(self, documents: list[Document]) -> list[Record]:
+        with self._limiting, self._pools.limit(limits=1):
+            return self._tagging.tag(documents)
 
 
 class _Pipes(NamedTuple):
@@ -146,6 +166,8 @@ def serve() -> None:
             )
         except SitetagsError as error:
             pipes.ask(error)
+        gc.freeze()
+        gc.set_threshold(50_000)  # Tagging makes many objects and hardly any cycles.
         documents = pipes.ask(tagging.fingerprint)
         while True:
             documents = pipes.ask(tagging.tag(documents))
