@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
+from gzip import BadGzipFile
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -76,7 +77,9 @@ class _Source:
     def read(self, size: int) -> bytes:
         try:
             return b"" if self.cut_short else bytes(self._file.read1(size))
-        except EOFError:
+        except (EOFError, BadGzipFile) as error:
+            if isinstance(error, BadGzipFile) and repr(b"\x1f") not in str(error):  # Cut after a member's first byte.
+                raise
             self.cut_short = True
             return b""
 

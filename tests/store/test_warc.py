@@ -53,7 +53,7 @@ def test_a_file_cut_anywhere_reads_and_continues(tmp_path):
         save(path, documents)
         ends.append(path.stat().st_size)
     whole = path.read_bytes()
-    for size in range(ends[0], len(whole), 7):
+    for size in [*range(ends[0], len(whole), 31), *range(ends[1] - 10, ends[1] + 12)]:
         path.write_bytes(whole[:size])
         done = sum(end <= size for end in ends[1:])
         assert list(read_warc(path)) in (DOCUMENTS[:done], DOCUMENTS[: done + 1])
