@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 
 import faiss
 import numpy as np
+import psutil
 from msgspec.structs import replace
 
 from extraction.arrays import Floats
@@ -76,6 +77,10 @@ def similar(records: list[Record], count: int, folder: Path) -> None:
     print(f"by text: {time.perf_counter() - started:.2f} s")
 
 
+def _browser_cpu() -> float:
+    return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True))
+
+
 def report(records: list[Record], count: int, folder: Path) -> None:
     from tests.results.browser import browser
 
@@ -86,13 +91,14 @@ def report(records: list[Record], count: int, folder: Path) -> None:
     with browser() as chromium:
         for _ in range(3):
             page = chromium.new_page()
-            started = time.perf_counter()
+            used, started = _browser_cpu(), time.perf_counter()
             page.goto(path.as_uri())
             page.locator("tbody tr").first.wait_for()
-            opened = time.perf_counter()
+            opened, used = time.perf_counter(), _browser_cpu() - used
             page.fill("#search", "insurance")
             page.locator("#count", has_text=" of ").wait_for()
-            print(f"opens in {opened - started:.2f} s, first search {time.perf_counter() - opened:.2f} s")
+            searched = time.perf_counter() - opened
+            print(f"opens in {opened - started:.2f} s ({used:.2f} s of CPU), first search {searched:.2f} s")
             page.close()
 
 

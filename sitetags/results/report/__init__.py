@@ -2,14 +2,13 @@
 
 import base64
 import hashlib
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
-
-import msgspec
 
 from extraction.record import Record
 
@@ -110,5 +109,6 @@ def render(records: Iterable[Record], source: str) -> bytes:
     )
     policy = f"default-src 'none'; script-src {_allowed(script)}; style-src {_allowed(style)}; img-src data:"
     filled = Template(page).safe_substitute(policy=policy, style=style, script=script).encode()
-    # With no "<", nothing in the data can end the element that holds it.
-    return filled.replace(b"$data", msgspec.json.encode(_summary(records, source)).replace(b"<", b"\\u003c"), 1)
+    # With no "<", nothing in the data can end the element that holds it. As ASCII, it takes a browser half the memory.
+    data = json.dumps(_summary(records, source), separators=(",", ":")).replace("<", "\\u003c")
+    return filled.replace(b"$data", data.encode(), 1)
