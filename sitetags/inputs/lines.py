@@ -3,10 +3,13 @@
 import io
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+import msgspec
 from w3lib.encoding import read_bom
 
 from extraction.errors import SitetagsError
@@ -20,7 +23,7 @@ Fields = dict[str, Any]
 
 _DECODER = json.JSONDecoder(strict=False)  # Unlike msgspec, it takes pandas' NaN and half a surrogate pair.
 _NOT_SPACE = re.compile(r"\S")
-_INDENTED_OR_ARRAY = re.compile(r"\s*(?:\[\s*(?:\{|$)|\{\s*$)")
+_INDENTED_OR_ARRAY = re.compile(rb"\s*(?:\[\s*(?:\{|$)|\{\s*$)")
 
 
 def read_json_lines(path: str | Path) -> Iterator[tuple[Document, Fields]]:
@@ -29,31 +32,48 @@ def read_json_lines(path: str | Path) -> Iterator[tuple[Document, Fields]]:
         yield from parse_json_lines(head, stream, str(path))
 
 
+class _Recoded:
+    """UTF-16, or lines that end in a bare carriage return, as lines of UTF-8."""
+
+    def __init__(self, stream: IO[bytes], encoding: str) -> None:
+        self._text = io.TextIOWrapper(stream, encoding, "replace")
+
+    def readline(self, size: int) -> bytes:
+        return self._text.readline(size).encode()
+
+    def read(self, size: int) -> bytes:
+        return self._text.read(size).encode()
+
+
 def parse_json_lines(head: bytes, stream: IO[bytes], path: str) -> Iterator[tuple[Document, Fields]]:
-    text = io.TextIOWrapper(stream, read_bom(head)[0] or "utf-8", "surrogateescape")
+    encoding = read_bom(head)[0] or "utf-8"
+    is_usual = encoding == "utf-8" and (b"\n" in head or b"\r" not in head)
+    source = stream if is_usual else _Recoded(stream, encoding)
     number = 0
-    while line := text.readline(MAX_LINE_LENGTH):
+    while line := source.readline(MAX_LINE_LENGTH):
         number += 1
         place = f"{path}:{number}"
-        if len(line) == MAX_LINE_LENGTH:
-            while line and not line.endswith("\n"):
-                line = text.readline(1 << 20)
+        if len(line) >= MAX_LINE_LENGTH:
+            while line and not line.endswith(b"\n"):
+                line = source.readline(1 << 20)
             yield refused(place, f"The line is over {MAX_LINE_LENGTH // 1_000_000} MB.", "too_large"), {}
-        elif number == 1 and _INDENTED_OR_ARRAY.match(line.lstrip("\ufeff")):
-            objects = _whole_json(line.lstrip("\ufeff") + text.read(MAX_LINE_LENGTH), path)
+            continue
+        line = line.removeprefix(BOM_UTF8)
+        if number == 1 and _INDENTED_OR_ARRAY.match(line):
+            objects = _whole_json(line + source.read(MAX_LINE_LENGTH), path)
             yield from (_document(fields, f"{path}:{count}") for count, fields in enumerate(objects, 1))
-        elif line := line.lstrip("\ufeff").rstrip("\x1a \t\n,"):
+        elif line := line.rstrip(b"\x1a \t\r\n,"):
             yield _parse(line, place)
 
 
-def _whole_json(content: str, path: str) -> Iterator[object]:
+def _whole_json(data: bytes, path: str) -> Iterator[object]:
     """The objects of an array, or indented ones that follow each other."""
     advice = "write JSON Lines, with one object on each line."
-    if len(content) > MAX_LINE_LENGTH:
+    if len(data) > MAX_LINE_LENGTH:
         raise SitetagsError(f"{name_of(path)} is one JSON text of over {MAX_LINE_LENGTH // 1_000_000} MB; {advice}")
     position = 0
     try:
-        content.encode()
+        content = data.decode()
         while start := _NOT_SPACE.search(content, position):
             value, position = _DECODER.raw_decode(content, start.start())
             yield from value if isinstance(value, list) else [value]
@@ -70,11 +90,12 @@ def encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _parse(line: str, place: str) -> tuple[Document, Fields]:
+def _parse(line: bytes, place: str) -> tuple[Document, Fields]:
+    with suppress(ValueError, msgspec.DecodeError, RecursionError):
+        return _document(msgspec.json.decode(line), place)
     try:
-        line.encode()
-        return _document(_DECODER.decode(line), place)
-    except UnicodeEncodeError:
+        return _document(_DECODER.decode(line.decode()), place)
+    except UnicodeDecodeError:
         return refused(place, "The line is not UTF-8, as JSON must be."), {}
     except json.JSONDecodeError as error:
         return refused(place, f"The line is not JSON ({error.msg.removesuffix(' at')} at column {error.colno})."), {}

@@ -84,6 +84,7 @@ def test_every_kind_of_input_in_order(tmp_path):
     [
         LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         LINES.encode("utf-16"),
+        LINES.replace("\n", "\r"),
         LINES.replace('"html"', '"HTML"').replace("}\n", "},\n").rstrip(),
         json.dumps(json_lines(LINES), indent=2),
         json.dumps(json_lines(LINES)),
@@ -92,7 +93,7 @@ def test_every_kind_of_input_in_order(tmp_path):
         bz2.compress(LINES.encode()),
         zstd.compress(LINES.encode()),
     ],
-    ids=["windows", "utf-16", "typed", "indented array", "array", "indented", "gzip", "bzip2", "zstandard"],
+    ids=["windows", "utf-16", "old mac", "typed", "indented array", "array", "indented", "gzip", "bzip2", "zstandard"],
 )
 def test_json_as_people_save_it(tmp_path, content):
     assert read(tmp_path, "pages", content) == read(tmp_path, "clean.jsonl", LINES)
