@@ -111,6 +111,8 @@ def _document(fields: object, place: str) -> tuple[Document, Fields]:
         value if isinstance(value := given.get(name), str) else None for name in ("html", "text", "title", "url")
     )
     url = encodable((url or "").strip()) or None
+    if isinstance(own := given.get("id"), float) and own.is_integer():  # As pandas writes a column with gaps.
+        given["id"] = int(own)
     names = (given.get("id"), given.get("input"), url, place)
     name = next(encodable(str(name)).strip() for name in names if type(name) in (str, int) and name != "")
     record = Record(input=name, url=url, domain=url and parse_site(url).domain)

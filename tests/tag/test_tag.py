@@ -83,7 +83,7 @@ def test_every_kind_of_input_in_order(tmp_path):
     "content",
     [
         LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
-        LINES.encode("utf-16"),
+        LINES.replace('"id": 7', '"id": 7.0').encode("utf-16"),
         LINES.replace("\n", "\r"),
         LINES.replace('"html"', '"HTML"').replace("}\n", "},\n").rstrip(),
         json.dumps(json_lines(LINES), indent=2),
