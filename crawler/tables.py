@@ -16,11 +16,10 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 from zipfile import BadZipFile, ZipExtFile, ZipFile
 
-from w3lib.encoding import read_bom
+from w3lib.encoding import html_encoding
 
 from crawler.columns import SAMPLE_ROWS, Cells, names_domains, names_site
 from extraction.errors import SitetagsError
-from extraction.files import guess_encoding
 from pipelines.reading import reading, unpacked
 
 MAX_LINE_LENGTH = 1_000_000
@@ -71,8 +70,8 @@ def _tables(name: str, raw: Any, closing: ExitStack, depth: int) -> Iterator[Tab
             name, stream if depth == 0 and stream.seekable() else _spool(stream, closing), closing, depth
         )
     else:
-        encoding = read_bom(head)[0] or guess_encoding(head)
-        if head.decode(encoding or "utf-8", "replace").count("\0") <= 1 + len(head) // 1000:  # Text has a stray few.
+        encoding = html_encoding(None, head)
+        if head.decode(encoding, "replace").count("\0") <= 1 + len(head) // 1000:  # Text has a stray few.
             yield _text(name, io.TextIOWrapper(stream, encoding, "replace"), head.count(b"\n"))
         elif isinstance(raw, ZipExtFile):
             yield Table(name, [], iter(()))  # A picture beside the list, perhaps.

@@ -32,7 +32,7 @@ _DIED = (EOFError, OSError, pickle.UnpicklingError)
 
 
 class LocalWorker:
-    """Tags in the caller's process, on one core. The numeric libraries' idle threads would spin, and triple the cost."""
+    """Tags in this process, on one core: the numeric libraries' idle threads would spin, and triple the cost."""
 
     _limiting = threading.Lock()  # The limit is the whole process's, so only one worker may set and lift it at a time.
 
