@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from extraction.files import decode
 from extraction.kinds import judge
 from extraction.languages import detect_language
-from extraction.markup import html_page
+from extraction.markup import TooManyAttributesError, html_page
 from extraction.page import Page, start_page, text_page
 from extraction.record import MAX_PAGE_BYTES, Document, Record, Status
 
@@ -45,7 +45,13 @@ def _read(document: Document, record: Record) -> Page | None:
     if content.startswith("%PDF-") or len(_CONTROLS.findall(content, 0, 1000)) > 3 + min(len(content), 1000) // 50:
         refuse("not_html", "The content is binary, not HTML or text.")
         return None
-    page = text_page(content, document.title, record.url) if document.html is None else html_page(content, record.url)
+    try:
+        page = (
+            text_page(content, document.title, record.url) if document.html is None else html_page(content, record.url)
+        )
+    except TooManyAttributesError as error:
+        refuse("too_large", str(error))
+        return None
     record.title, record.description, record.words = page.title or None, page.description or None, page.words
     if page.too_deep and page.words < 50:
         refuse("too_large", "The page's tags nest more than 2,048 deep.")

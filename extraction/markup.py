@@ -72,10 +72,30 @@ _NOT_BODY = int(Zone.HEADING | Zone.LINK | Zone.MENU | Zone.FOOTER)
 _BODY = Zone.BODY.value
 _ONE_LINE = int(Zone.HEADING | Zone.LINK)
 _MAX_HINT_CHARACTERS = 2000
+_MAX_ATTRIBUTES = 2000
+_HARMLESS_BYTES = 500_000
+
+
+class TooManyAttributesError(ValueError):
+    pass
+
+
+class _AttributeCheck:
+    """A dry run of the parser, because building a tree takes time in the square of one tag's attributes."""
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        if len(attributes) > _MAX_ATTRIBUTES:
+            raise TooManyAttributesError(f"A tag has over {_MAX_ATTRIBUTES:,} attributes.")
+
+    def close(self) -> None:
+        pass
 
 
 def html_page(html: str, url: str | None = None) -> Page:
-    root: etree._Element = Selector(body=html.encode(errors="replace") or b" ", type="html").root
+    body = html.encode(errors="replace") or b" "
+    if len(body) > _HARMLESS_BYTES:
+        etree.fromstring(body, etree.HTMLParser(target=_AttributeCheck(), huge_tree=True, encoding="utf-8"))  # type: ignore
+    root: etree._Element = Selector(body=body, type="html").root
     parser = root.getroottree().parser
     # Plain elements are several times cheaper to make than lxml.html's.
     parser.set_element_class_lookup(None)

@@ -47,14 +47,18 @@ class Tagging:
         self._placer = self._load_placer() if options.categories or options.vectors else None
         self.fingerprint = _fingerprint(options, [*self._digests, *excluded])
 
-    @cached_property
-    def embedder(self) -> "Embedder":
+    def _load_embedder(self) -> "Embedder":
         from extraction.encoder.embedder import Embedder
         from extraction.encoder.model import Model
 
         model = Model.fetch(self._options.model)
-        self._digests.append(model.digest())
-        return Embedder(model, self._load_encoder(model))
+        try:
+            self._digests.append(model.digest())
+            embedder = Embedder(model, self._load_encoder(model))
+            embedder.embed(["A trial"])
+        except Exception as error:
+            raise SitetagsError(f"Can't use the model {self._options.model}: {error!r:.200}.") from error
+        return embedder
 
     @cached_property
     def _linker(self) -> "Linker":
@@ -96,7 +100,7 @@ class Tagging:
             return WikiRank(self._linker, options.prune)
         from extraction.methods.webembedrank import WebEmbedRank
 
-        return WebEmbedRank(self.embedder)
+        return WebEmbedRank(self._load_embedder())
 
     def tag(self, documents: list[Document]) -> list[Record]:
         """One record a document. A document that raises is `failed`, and costs the others nothing."""

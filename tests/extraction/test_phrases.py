@@ -44,7 +44,15 @@ def test_french_elisions_part():
 
 @pytest.mark.parametrize(
     "variants",
-    ["gate Gates GATE gate's gate’s", "city cities", "box boxes", "movie movies", "class classes", "child children's"],
+    [
+        "gate Gates GATE gate's gate’s",
+        "city cities",
+        "box boxes",
+        "movie movies",
+        "class classes",
+        "child children's",
+        "café cafe\u0301s",
+    ],
 )
 def test_variants_share_a_key(variants):
     assert len({Words(language("en")).phrase_key(word) for word in variants.split()}) == 1

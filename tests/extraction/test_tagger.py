@@ -73,6 +73,18 @@ def test_bad_pages_get_a_status_and_cost_the_others_nothing(tagger):
     assert good == tagger.tag(FORGE, FORGE_URL)
 
 
+def test_a_tag_with_endless_attributes_is_refused(tagger):
+    record = tagger.tag("<p " + " ".join(f'a{number}=">"' for number in range(200_000)) + ">Gates")
+    assert (record.status, record.detail) == ("too_large", "A tag has over 2,000 attributes.")
+
+
+def test_a_damaged_model_is_told_at_once(tmp_path):
+    for name in ("config.json", "tokenizer.json", "model.safetensors"):
+        (tmp_path / name).write_text("damaged")
+    with pytest.raises(SitetagsError, match="Can't use the model"):
+        Tagger(method="webembedrank", model=tmp_path)
+
+
 def test_plain_text(tagger):
     record = tagger.tag_text("Our bakery makes sourdough bread every morning.", title="Sourdough bread")
     assert texts(record)[0] == "sourdough bread"
