@@ -16,7 +16,7 @@ def run_spider(job: Work, options: CrawlOptions, *, verbose: bool) -> None:
     settings = Settings()
     settings.setmodule("crawler.settings")
     settings.update({**options.to_settings(), "LOG_INSTALL_ROOT_HANDLER": False})
-    settings["LOG_LEVELS"] = {} if verbose else {"scrapy": "WARNING"}
+    settings.update({"LOG_LEVEL": "DEBUG"} if verbose else {"LOG_LEVELS": {"scrapy": "WARNING"}})
     process = AsyncCrawlerProcess(settings)
     crawler = process.create_crawler(HomepagesSpider)
     crawling = process.crawl(crawler, job=job)

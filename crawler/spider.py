@@ -3,12 +3,13 @@
 import asyncio
 import logging
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from typing import Any, Protocol
 
 import scrapy
 from scrapy import signals
+from scrapy.http import Response
 from scrapy.logformatter import LogFormatter, LogFormatterResult
 from twisted.python.failure import Failure
 
@@ -114,7 +115,7 @@ class HomepagesSpider(scrapy.Spider):
         try:
             options = CrawlOptions.from_settings(self.settings)
             _allow_open_files(1024 + options.concurrency * _FILES_PER_SITE)
-            network = Network(options, self.crawler.engine.download_async)
+            network = Network(options, self._choose_download())
             if self._reports:
                 self._open_job()
             self._browser = Browser(self.crawler, network, self.job.notes)
@@ -129,6 +130,14 @@ class HomepagesSpider(scrapy.Spider):
             self._stop(error.exceptions[0] if isinstance(error, ExceptionGroup) else error)
         finally:
             found.put_nowait(None)
+
+    def _choose_download(self) -> Callable[[scrapy.Request], Awaitable[Response]]:
+        """The downloader's queues add to the cost of every fetch, so they are used only if they have work."""
+        engine = self.crawler.engine
+        is_logged = self.settings["LOG_LEVEL"] == "DEBUG"
+        if is_logged or self.settings["DOWNLOADER_MIDDLEWARES"] or self.settings.getfloat("DOWNLOAD_DELAY"):
+            return engine.download_async
+        return engine.downloader.handlers.download_request_async
 
     def _item_failed(self, failure: Failure) -> None:
         self._stop(failure.value)

@@ -16,7 +16,7 @@ from crawler.client import Client, Network, header, next_url
 from crawler.failure import FetchError
 from crawler.limits import Place
 from extraction.errors import SitetagsError
-from extraction.hosts import host_of, registrable_domain
+from extraction.hosts import registrable_domain
 from extraction.record import Document, Record
 from pipelines.sites import Site
 
@@ -103,10 +103,11 @@ class Visit:
 
     def _document(self, response: Response) -> Document:
         url = URL(response.url, encoded=True)
+        host = url.raw_host or ""
         record = start_record(
             self._site,
             url=response.url,
-            offsite=registrable_domain(host_of(response.url)) != registrable_domain(self._site.host),
+            offsite=host != self._site.host and registrable_domain(host) != registrable_domain(self._site.host),
             http_status=response.status,
             tls="none" if url.scheme == "http" else "invalid" if url.origin() in self._client.untrusted else "valid",
             rendered="playwright" in response.flags,

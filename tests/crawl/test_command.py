@@ -82,6 +82,11 @@ def test_a_bad_option_is_one_sentence_before_any_crawling(web, flags):
     assert "secret" not in done.stderr and not web.dns.asked
 
 
+def test_verbose_shows_each_request(web):
+    done = crawl(web, PAGES, "--verbose")
+    assert "Crawled (200) <GET https://gates.test/>" in done.stderr and done.records["gates.test"]["status"] == "ok"
+
+
 def test_loopback_is_refused_unless_it_is_allowed(web):
     web.allowed.clear()
     records = crawl(web, ["gates.test", "127.0.0.1", "localhost"]).records
