@@ -13,7 +13,9 @@ _TRIMMINGS = re.compile(rf"^the | (?:{_LEGAL_FORMS}|com)\b| and\b")
 # What owners add to a name to get a domain that is free.
 _HOST_START = "the|my|go|get|try|use|shop|visit|join|weare|team"
 _HOST_END = f"{_LEGAL_FORMS}|usa|us|uk|online|net|web|app|hq|global|intl|international|shop|store|home|[a-z]"
-_COPYRIGHT = re.compile(r"(?:©|copyright)(?:[\W\d]|copyright|by\b)*+([^|,.©•–]{2,60}?)(?:[|,.•–]| - | all rights|$)")
+_COPYRIGHT = re.compile(
+    r"(?:(?<![^\W\d])©|copyright)(?:[\W\d]|copyright|by\b)*+([^|,.©•–]{2,60}?)(?:[|,.•–]| - | all rights|$)"
+)
 _NOT_WORD = re.compile(r"[\W_]+")
 _ACCENTS = re.compile("[\u0300-\u036f'’.]")
 
@@ -43,6 +45,9 @@ class Brand:
         bare = re.sub(f"^(?:{_HOST_START})(?=...)", "", self._host)
         self._hosts = {self._host, bare, _words(domain).replace(" ", "")} if label else set()
         self._hosts |= {re.sub(f"(?<=...)(?:{_HOST_END})$", "", host) for host in (self._host, bare)}
+        # A host that the page writes in small letters is an ordinary word, as "candles" is on candles.com.
+        prose = f" {' '.join(page.fragments)} "
+        self._proper_hosts = {host for host in self._hosts if len(host) > 2 and f" {host} " not in prose}
         holders = _COPYRIGHT.search("|".join(fragment[:200] for fragment in page.fragments[-12:]).lower())
         stated = [page.hints.get("site_name", ""), holders[1] if holders else ""]
         self._stated = set(map(core_name, stated))
@@ -57,5 +62,19 @@ class Brand:
         parts = words.split()
         if len(parts) < 2 or not all(word[0].isupper() or len(word) < 4 for word in phrase.split()):
             return False
-        initials = "".join(part[0] for part in parts if part not in ("of", "and", "the"))
-        return (len(initials) > 2 and initials in self._hosts) or (len(joined) > 7 and self._host.startswith(joined))
+        if len(parts) < 4 and any("".join(parts[:count]) in self._proper_hosts for count in range(1, len(parts))):
+            return True  # "Acme Tools" on acme.com.
+        return (len(joined) > 7 and self._host.startswith(joined)) or any(
+            _shortens(host, parts) for host in self._hosts
+        )
+
+
+def _shortens(host: str, words: list[str]) -> bool:
+    """Whether a host is the words' beginnings, as "nwr" and "northwrail" are of "North West Railings"."""
+    if len(host) < 3 or host[0] != words[0][0]:
+        return False
+    ends = {0}
+    for word in words:
+        further = {end + size for end in ends for size in range(1, len(word) + 1) if host.startswith(word[:size], end)}
+        ends = further | ends if word in ("of", "and", "the", "for") else further
+    return len(host) in ends

@@ -56,7 +56,6 @@ _NAME_ZONES = {
     }.items()
     for word in words.split()
 }
-_NAME_WORDS = re.compile("|".join(_NAME_ZONES).replace("nav", "nav(?<![a-z]nav)"))
 _HIDING_CLASSES = _names("sr-only screen-reader-text visually-hidden visuallyhidden")
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
 _LETTER = re.compile(r"[^\W\d_]")
@@ -69,7 +68,7 @@ _META_HINTS = {
     "twitter:description": "social",
 }
 _NOT_BODY = int(Zone.HEADING | Zone.LINK | Zone.MENU | Zone.FOOTER)
-_BODY = Zone.BODY.value
+_BODY, _MENU = Zone.BODY.value, Zone.MENU.value
 _ONE_LINE = int(Zone.HEADING | Zone.LINK)
 _MAX_HINT_CHARACTERS = 2000
 _MAX_ATTRIBUTES = 2000
@@ -150,16 +149,17 @@ def _is_inline(element: etree._Element, tag: str, before: str, zones: int) -> bo
 def _named_zones(names: str) -> int:
     if not _HIDING_CLASSES.isdisjoint(names.split()):
         return _HIDDEN
-    zones = 0
-    for word in _NAME_WORDS.findall(names.lower()):
-        zones |= _NAME_ZONES[word]
+    names, zones = names.lower().replace("unav", ""), 0  # "unavailable" is no "nav".
+    for word in _NAME_ZONES:
+        if word in names:
+            zones |= _NAME_ZONES[word]
     return zones
 
 
-def _attribute_zones(element: Any) -> int:
+def _attribute_zones(element: Any, naming: tuple[str, ...]) -> int:
     zones = 0
     for name in element.keys():  # noqa: SIM118
-        if name == "class" or name == "id" or name == "role":
+        if name in naming:
             zones |= _named_zones(element.get(name)[:300])
         elif name == "hidden" or (name == "style" and _HIDING_STYLE.search(element.get(name))):
             return _HIDDEN
@@ -172,13 +172,13 @@ def _add_visible_text(page: Page, root: Any) -> None:
         wrapper for tag in ("main", "h1") for core in islice(root.iter(tag), 1) for wrapper in core.iterancestors()
     }
     pending: list[str] = []
-    zones = 0
+    zones, add = 0, page.add
     # For each open element: its siblings to come, the zones around it (None if it is inline), and the text after it.
     stack: list[tuple[Iterator[Any], int | None, str | None]] = []
     siblings: Iterator[Any] = chain([root], root.itersiblings("html"))  # What follows </html> is shown too.
 
     def flush() -> None:
-        page.add("".join(pending), zones if zones & _NOT_BODY else zones | _BODY)
+        add("".join(pending), zones if zones & _NOT_BODY else zones | _BODY)
         pending.clear()
 
     while True:
@@ -187,8 +187,11 @@ def _add_visible_text(page: Page, root: Any) -> None:
             tag, text, has_children, outer = element.tag, element.text, len(element), None
             if tag in _UNSEEN_TAGS:
                 own = _HIDDEN
+            elif (text or has_children) and tag not in _PAGE_TAGS:
+                # A menu's items have names by the hundred, and none that tells anything new.
+                own = _attribute_zones(element, () if tag == "li" and zones & _MENU else ("class", "id", "role"))
             else:
-                own = _attribute_zones(element) if (text or has_children) and tag not in _PAGE_TAGS else 0
+                own = 0
             if own & _HIDDEN:
                 text, has_children = None, 0
             elif tag in _MAYBE_INLINE and _is_inline(element, tag, pending[-1] if pending else "", zones):

@@ -39,11 +39,11 @@ _UNSEEN = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\
 _GARBLED = re.compile("\xe2\x80[\x80-\xbf]")  # Quotes and dashes that a site has encoded twice.
 
 
-def _split(text: str) -> list[str]:
-    words = text.split()
-    if "".join(words).isprintable():
-        return words
-    return _UNSEEN.sub("", _GARBLED.sub(lambda run: run[0].encode("latin-1").decode(), text)).split()
+def _tidy(text: str) -> str:
+    tidied = " ".join(text.split())
+    if tidied.isprintable():
+        return tidied
+    return " ".join(_UNSEEN.sub("", _GARBLED.sub(lambda run: run[0].encode("latin-1").decode(), text)).split())
 
 
 @dataclass(slots=True)
@@ -58,23 +58,26 @@ class Page:
     hints: dict[str, str] = field(default_factory=dict)
     declared_language: str = ""
     root: etree._Element | None = None  # The whole parsed tree; None for plain text.
-
-    words: int = 0  # Counts those past the limit too.
+    words: int = 0  # These two count what is past the limits too.
     characters: int = 0
     too_deep: bool = False  # The parser stopped at its nesting limit.
 
     def add(self, text: str, zone: int) -> None:
-        words = _split(text)
-        if words and self.words < MAX_WORDS and self.characters < MAX_CHARACTERS:
-            fragment = " ".join(words[: MAX_WORDS - self.words])[: MAX_CHARACTERS - self.characters]
-            self.fragments.append(fragment)
-            self.zones.append(zone)
-            self.characters += len(fragment)
-        self.words += len(words)
+        if not (fragment := _tidy(text)):
+            return
+        words_left, characters_left = MAX_WORDS - self.words, MAX_CHARACTERS - self.characters
+        self.words += fragment.count(" ") + 1
+        self.characters += len(fragment)
+        if self.words > MAX_WORDS or self.characters > MAX_CHARACTERS:
+            if words_left <= 0 or characters_left <= 0:
+                return
+            fragment = " ".join(fragment[:characters_left].split()[:words_left])
+        self.fragments.append(fragment)
+        self.zones.append(zone)
 
 
 def start_page(url: str | None, title: str, description: str = "") -> Page:
-    page = Page(url, " ".join(_split(title[:500])), " ".join(_split(description[:2000])))
+    page = Page(url, _tidy(title[:500]), _tidy(description[:2000]))
     page.add(page.title, Zone.TITLE.value)
     page.add(page.description, Zone.DESCRIPTION.value)
     return page

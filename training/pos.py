@@ -117,7 +117,6 @@ def main() -> None:
     parser.add_argument("treebanks", type=Path, help="a folder of Universal Dependencies treebanks, such as en_ewt/")
     parser.add_argument("languages", nargs="*", default=list(HELD_OUT))
     arguments = parser.parse_args()
-    torch.set_num_threads(1)
     for code in arguments.languages:
         seed_everything()
         test = arguments.treebanks / HELD_OUT[code] / "test.conllu.gz"

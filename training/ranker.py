@@ -69,7 +69,6 @@ def homepages_parser(description: str | None) -> ArgumentParser:
 
 def main() -> None:
     arguments = homepages_parser(__doc__).parse_args()
-    torch.set_num_threads(1)
     examples = list(read_pages(arguments.homepages, hold_out=arguments.hold_out))
     counter = Counter(examples)
     for name, features in {

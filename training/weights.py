@@ -14,6 +14,7 @@ from extraction.arrays import MODELS, Tensors
 def seed_everything(seed: int = 0) -> None:
     random.seed(seed)
     torch.manual_seed(seed)
+    torch.set_num_threads(1)  # Sums are rounded differently with each number of threads.
 
 
 def parameter(*shape: int) -> torch.nn.Parameter:

@@ -13,7 +13,7 @@ import regex
 from extraction.page import Page, Zone
 
 _FOLDER = Path(__file__).parent
-_SAMPLE_CHARACTERS = 3000
+_SAMPLE_CHARACTERS = 1500
 _NOT_LETTERS = regex.compile(r"\p{C}+")  # CLD2 refuses some of these.
 _ISO_CODES = {"iw": "he", "jw": "jv", "nb": "no", "nn": "no"}
 _ASIDES = int(Zone.NOTICE | Zone.CONTROL | Zone.FOOTER)

@@ -13,7 +13,7 @@ from extraction.selection import Ranking
 from extraction.text import Text
 
 SHORTLIST = 48
-LEAST_SCORE = 0.02
+LEAST_SCORE = 0.04
 
 
 @dataclass(slots=True)

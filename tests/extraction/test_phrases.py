@@ -106,6 +106,10 @@ def test_a_bakery_keeps_its_cookies():
         ("harrowforgeinc.test", "Harrow Forge", True),
         ("mueller.test", "Smith & Sons", True),  # The copyright holder.
         ("nwr.test", "North West Railings", True),
+        ("northwrail.test", "North West Railings", True),
+        ("acme.test", "Acme Tools", True),
+        ("rights.test", "Rights Management", False),  # The page has "rights" in small letters.
+        ("cnd.test", "Candle Design", False),
         ("denverplumbing.test", "Denver", False),
         ("denverplumbing.test", "plumbing", False),
         ("gates.harrowforge.test", "gates", False),
