@@ -35,7 +35,7 @@ class Contest:
         return milliseconds, [score([next(tags) for _ in own], own, 10).f1 for own in labels]
 
     def peer(self, name: str) -> tuple[float, list[float]]:
-        texts, output = ["\n".join(html_page(row["html"]).fragments) for row in self._rows], self._scratch / "found"
+        texts, output = [". ".join(html_page(row["html"]).fragments) for row in self._rows], self._scratch / "found"
 
         def command(source: Path) -> Command:
             return [*PYTHON, "benchmarks.peers", name, source, output]

@@ -21,7 +21,7 @@ class Excerpter:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._opening, self._gap = tokenizer.token_to_id("[CLS]"), tokenizer.token_to_id("[SEP]")
 
-        @lru_cache(maxsize=100_000)
+        @lru_cache(maxsize=30_000)
         def pieces(token: str) -> list[int]:
             return list(tokenizer.encode(token[:50], add_special_tokens=False).ids[:_MOST_PIECES])
 

@@ -1,5 +1,7 @@
 """What is known of each word met so far, as arrays, so that a page costs Python time only for its new words."""
 
+import re
+
 import numpy as np
 
 from extraction.arrays import Ints, text_hash
@@ -7,8 +9,8 @@ from extraction.languages import Language
 from extraction.pos import PosTagger, clues, has_tagger
 from extraction.tokens import Words, lower
 
-_FORGET_AT = 150_000
-_COLUMNS = KEY, STEM, TRAITS, LINK_CLASS = range(4)
+_MOST_WORDS = 60_000  # The common words of a language are among the first that are met.
+_CODE = re.compile(r"[\d@]")
 
 
 class Lexicon:
@@ -16,15 +18,19 @@ class Lexicon:
         self.words = Words(language)
         self.tagger = PosTagger.of(language.code) if has_tagger(language.code) else None
         self._rows: dict[str, int] = {}
-        self.facts = np.empty((0, len(_COLUMNS)), np.uint32)
+        self._lasting = 0  # Rows past these serve one page only.
+        self.facts = np.empty((0, 4), np.uint32)  # Key, stem, traits and link class.
         self.vectors = np.empty((0, self.tagger.width if self.tagger else 0), np.float32)
 
     def rows(self, tokens: list[str]) -> Ints:
         """The tokens' rows in `facts` and `vectors`. They hold until the next call."""
-        if len(self._rows) > _FORGET_AT:
-            self._rows.clear()
-        if new := list(set(tokens).difference(self._rows)):
-            self._learn(new)
+        while len(self._rows) > self._lasting:
+            self._rows.popitem()
+        if new := set(tokens).difference(self._rows):
+            # Long numbers, codes and addresses seldom come again.
+            passing = {word for word in new if len(word) > 2 and not word.isalpha() and _CODE.search(word)}
+            self._learn([*(new - passing), *passing])
+            self._lasting = min(len(self._rows) - len(passing), _MOST_WORDS)
         return np.fromiter(map(self._rows.__getitem__, tokens), np.intp, len(tokens))
 
     def _learn(self, new: list[str]) -> None:

@@ -80,6 +80,13 @@ def test_bonus_counts_whole_words_wherever_they_stand():
     assert found == {"dog daycare": 1.25, "day": 0, "dog": 1.5, "Harrow Forge": 3.75, "forge": 1}
 
 
+def test_words_that_are_forgotten_read_the_same_and_take_no_room():
+    reader, pages = Reader(), [text_page(f"We sell gate {number}, part X{number}.") for number in range(1000, 1300)]
+    texts = [reader.read(page) for page in pages]
+    assert len(reader.lexicon("en").facts) < 50
+    assert np.array_equal(texts[-1].chances, Reader().read(pages[-1]).chances)
+
+
 def test_equal_similarities_scale_to_one():
     assert min_max(np.array([0.3, 0.3], np.float32)).tolist() == [1, 1]
 
