@@ -54,7 +54,7 @@ def connected_to_ray(address: str) -> Iterator[None]:
 
             ray.init(address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
         except ImportError:
-            raise SitetagsError("--ray needs Ray: pip install 'sitetags[ray]'") from None
+            raise SitetagsError("--ray needs Ray: pip install '.[ray]' in the sitetags checkout") from None
         except Exception as error:
             raise SitetagsError(f"Can't use the Ray cluster at {address}: {' '.join(str(error).split())}") from None
         finally:

@@ -26,7 +26,9 @@ class StanzaReader(Reader):
         try:
             from stanza.resources.common import DEFAULT_MODEL_DIR
         except ImportError:
-            raise SitetagsError("--pos stanza needs Stanza: install sitetags with its [stanza] extra.") from None
+            raise SitetagsError(
+                "--pos stanza needs Stanza: pip install '.[stanza]' in the sitetags checkout."
+            ) from None
         self._device, self._home = device, Path(DEFAULT_MODEL_DIR)
         folders = {path.parent.parent for path in self._home.glob("*/pos/*.pt")}
         self._folders = {_ISO_CODES.get(path.name, path.name): path for path in sorted(folders)}

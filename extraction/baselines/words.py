@@ -60,7 +60,9 @@ class TopicalPageRank:
             from sklearn.decomposition import LatentDirichletAllocation
             from sklearn.feature_extraction.text import CountVectorizer
         except ImportError:
-            raise SitetagsError("topicalpagerank needs scikit-learn: pip install 'sitetags[eval]'.") from None
+            raise SitetagsError(
+                "topicalpagerank needs scikit-learn: pip install '.[eval]' in the sitetags checkout."
+            ) from None
         self._counter = CountVectorizer(analyzer=list)
         # The empty stem keeps the vocabulary from being empty, and stands for any word that the corpus lacks.
         counts = self._counter.fit_transform([[0], *(_WordGraph(text, 1).word_list() for text in corpus)])

@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="FILE", help="the records; the same command continues it (default: standard output)"
     )
-    parser.add_argument("--ray", metavar="ADDRESS|local", help="crawl on a Ray cluster; needs sitetags[ray]")
+    parser.add_argument("--ray", metavar="ADDRESS|local", help="crawl on a Ray cluster; needs the [ray] extra")
     parser.add_argument("-v", "--verbose", action="store_true", help="show Scrapy's log, with every request")
     for group in OPTION_GROUPS:
         add_flags(parser, group, without={"output", "allow_network"})

@@ -19,7 +19,7 @@ from loopback import Web, redirect, reply
 from tests.command import run_sitetags, start_sitetags
 from tests.crawl.helpers import arguments, by_input, crawl, descendants, lines_in, page, slow, wait_until
 
-pytest.importorskip("ray", reason="Ray is not installed: pip install 'sitetags[ray]'")
+pytest.importorskip("ray", reason="Ray is not installed: pip install '.[ray]'")
 
 TOPICS = ["wrought iron gates", "oak dining tables", "stained glass windows"]
 SITES = [f"site{number}.shops.test" for number in range(150)]
