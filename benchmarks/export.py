@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from itertools import accumulate
 from pathlib import Path
@@ -75,10 +76,12 @@ def main(count: int) -> None:
         exporter = start("faults")
         wait_until_confirmed(0.25)
         server.kill()
-        server.start()
-        wait_until_confirmed(0.5)
-        exporter.kill()
-        exporter.wait()
+        with ThreadPoolExecutor() as beside_us:  # The export may go on before the server calls itself healthy.
+            restart = beside_us.submit(server.start)
+            wait_until_confirmed(0.5)
+            exporter.kill()
+            exporter.wait()
+            restart.result()
         print(f"server killed and restarted, then exporter killed at {indexed('faults'):,} documents")
         print(f"run again: exit code {start('faults').wait()}, {indexed('faults'):,} documents of {count:,}")
 

@@ -45,6 +45,12 @@ class Encoder(Protocol):
         """For each sequence, the mean final state of each of its spans."""
 
 
+def quantised(weight: Floats) -> tuple[Floats, Floats]:
+    """A matrix as whole numbers and a scale for each row. Seven bits: with eight, sums overflow on older processors."""
+    scales = np.abs(weight).max(axis=1).clip(min=1e-9) / 63
+    return np.rint(weight / scales[:, None]), scales
+
+
 def by_length(sequences: list[Sequence], most_tokens: int, *, padded: bool) -> Iterator[list[int]]:
     """Batches of indexes, of sequences with the same length or, if they will be padded, with like lengths."""
     batch: list[int] = []

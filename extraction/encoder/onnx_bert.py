@@ -10,14 +10,13 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from extraction.arrays import Floats
-from extraction.encoder.model import Model, Sequence, by_length
+from extraction.encoder.model import Model, Sequence, by_length, quantised
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read on import; without it, ONNX Runtime reports to its maker.
 import onnxruntime
 
 _MICROSOFT = "com.microsoft"
 _BATCH_TOKENS = 256  # Larger batches fall out of the CPU's cache.
-_WEIGHT_STEPS = 63  # Seven bits: with eight, sums overflow on processors without VNNI.
 
 
 class _Graph:
@@ -41,13 +40,12 @@ class _Graph:
         """Each named layer's output on the same states."""
         step, zero = np.float32(1 / 127), np.uint8(128)
         peak = self._op("ReduceMax", self._op("Abs", states), [-1])
-        quantised = self._op("QuantizeLinear", self._op("Div", states, peak), step, zero)
+        rounded = self._op("QuantizeLinear", self._op("Div", states, peak), step, zero)
         outputs = []
         for layer in layers:
-            weight = self._weights[f"{layer}.weight"]
-            scales = np.abs(weight).max(axis=1).clip(min=1e-9) / _WEIGHT_STEPS
-            steps = np.rint(weight / scales[:, None]).astype(np.int8).T
-            product = self._op("MatMulIntegerToFloat", quantised, steps, step, scales, zero, domain=_MICROSOFT)
+            steps, scales = quantised(self._weights[f"{layer}.weight"])
+            weight = steps.astype(np.int8).T
+            product = self._op("MatMulIntegerToFloat", rounded, weight, step, scales, zero, domain=_MICROSOFT)
             outputs.append(self._op("Add", self._op("Mul", product, peak), self._weights[f"{layer}.bias"]))
         return outputs
 

@@ -8,7 +8,7 @@ from transformers import AutoModel, BertConfig, BertModel
 from transformers.utils import logging
 
 from extraction.arrays import Floats
-from extraction.encoder.model import Model, Sequence, by_length
+from extraction.encoder.model import Model, Sequence, by_length, quantised
 
 
 def load_network(model: Model) -> Any:
@@ -17,6 +17,10 @@ def load_network(model: Model) -> Any:
         return AutoModel.from_pretrained(model.folder, use_safetensors=True, dtype=torch.float32)
     network = BertModel(BertConfig.from_dict(model.config), add_pooling_layer=False)
     weights = model.bert_weights()
+    for name, layer in network.named_modules():
+        if isinstance(layer, torch.nn.Linear):  # Rounded as on a CPU, so that the tags agree.
+            steps, scales = quantised(weights[f"{name}.weight"])
+            weights[f"{name}.weight"] = steps * scales[:, None]
     network.load_state_dict({name: torch.tensor(weights[name]) for name in network.state_dict()})
     return network
 

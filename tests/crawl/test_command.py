@@ -20,7 +20,7 @@ from tests.command import json_lines, run_sitetags
 from tests.crawl.helpers import arguments, by_input, crawl, descendants, page, paths, slow, start_crawl, wait_until
 
 CHECKOUT = Path(__file__).parents[2]
-PAGES = {"gates.test": page(), "tables.test": page("oak dining tables")}
+PAGES = {"gates.test": page(), "tables.test": page("oak tables, pine shelves and garden benches")}
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_scrapy_crawl_takes_the_options_as_settings_and_feeds_work(web, listed, 
     output, feed = tmp_path / "tags.jsonl", tmp_path / "feed.jsonl"
     done = scrapy_crawl(web, "-a", f"domains={listed}", "-O", feed, method="fast", top=2, output=output)
     assert (done.returncode, len(done.stderr.splitlines())) == (0, 2), done.stderr
-    assert by_input(output) == by_input(feed) and len(by_input(output)["gates.test"]["keyphrases"]) == 2
+    assert by_input(output) == by_input(feed) and len(by_input(output)["tables.test"]["keyphrases"]) == 2
     assert set(by_input(output)) == {*PAGES, "dead.test"}
 
 
