@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from extraction.encoder import LoadEncoder
 from extraction.errors import SitetagsError
-from extraction.files import read_text
+from extraction.files import read_phrases
 from extraction.intake import admit
 from extraction.methods import Method
 from extraction.methods.fast import Fast
@@ -37,8 +37,7 @@ class Tagging:
     def __init__(self, options: TagOptions, load_encoder: LoadEncoder, method: Method | None = None) -> None:
         self._options, self._load_encoder = options, load_encoder
         self._digests: list[str] = []
-        excluded = read_text(options.exclude).splitlines() if options.exclude else []
-        excluded = sorted({phrase.strip(' \t",;') for phrase in excluded if not phrase.startswith("#")} - {""})
+        excluded = read_phrases(options.exclude) if options.exclude else []
         self._selector = Selector(options, excluded)
         self._reader = self._load_reader()
         self._method = method or self._load_method()

@@ -96,7 +96,7 @@ def test_tag_many_streams(tagger):
 
 
 def test_options_filter_and_refill_without_changing_the_rest(method, tmp_path):
-    (tmp_path / "mine.txt").write_text("# mine\r\nSPIRAL staircase\r\n\r\n", encoding="utf-16")
+    (tmp_path / "mine.txt").write_text('# gates\r\n"SPIRAL staircase", teapots;\r\n\r\n', encoding="utf-16")
     plain = forge(method=method, top=15)
     filtered = forge(method=method, no_brand=True, exclude=tmp_path / "mine.txt")
     kept = [tag for tag in plain.keyphrases if not tag.brand and tag.text.lower() != "spiral staircases"]
