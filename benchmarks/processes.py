@@ -1,10 +1,8 @@
 """What the benchmarks share: the cost of a command, all its processes counted, and its input and tables."""
 
 import json
-import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,15 +20,21 @@ class Cost(NamedTuple):
     peak_megabytes: float  # Of the largest process.
 
 
+# A child's peak memory starts at its parent's size, so a small process of its own starts the command.
+_METER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss / 1024)
+"""
+
+
 def cost(command: Command) -> Cost:
-    started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        assert process.stderr
-        errors = process.stderr.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command} failed:\n{errors.decode()}")
-    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss / 1024)
+    done = subprocess.run([sys.executable, "-c", _METER, *command], capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    return Cost(*map(float, done.stdout.split()))
 
 
 def cost_per_page(command: Callable[[Path], Command], few: Path, many: Path, repeats: int) -> Cost:
