@@ -44,7 +44,7 @@ def acceptable_phrases(text: Text) -> Pool:
 
 def _boilerplate_fragments(text: Text, hashes: Hashes, boilerplate: Hashes) -> Mask:
     """Fragments such as "Terms of Use", of which no part is a tag either."""
-    breaks = np.flatnonzero(text.keys == text.keys[0])
+    breaks = np.flatnonzero(text.breaks())
     lengths = np.diff(breaks, append=breaks[-1] + 1) - 1
     short = (lengths > 0) & (lengths <= MAX_TOKENS)
     short[short] = find(boilerplate, hashes[lengths[short] - 1, breaks[short] + 1]) > 0

@@ -13,13 +13,13 @@ from extraction.page import Zone
 # A token's type is the first of these zones that it is in.
 TYPES = (Zone.TITLE, Zone.DESCRIPTION, Zone.MENU | Zone.FOOTER, Zone.HEADING, Zone.LINK, ~Zone(0))
 TITLE_TOKENS, DESCRIPTION_TOKENS, AROUND = 20, 32, 2
-_MOST_PIECES = 5  # Of one token; with the limits above it keeps a sequence inside the model's 512 positions.
+_MOST_PIECES = 5  # Of one token, so that junk can't make a sequence long.
 _TYPE_BITS = np.array(TYPES)
 
 
 class Excerpter:
     def __init__(self, tokenizer: Tokenizer) -> None:
-        self._opening, self._gap = tokenizer.token_to_id("[CLS]"), tokenizer.token_to_id("[SEP]")
+        self._opening, self._closing = tokenizer.token_to_id("[CLS]"), tokenizer.token_to_id("[SEP]")
 
         @lru_cache(maxsize=30_000)
         def pieces(token: str) -> list[int]:
@@ -34,7 +34,7 @@ class Excerpter:
         tokens = np.flatnonzero(shown)
         pieces = [self._pieces(text.tokens[token]) for token in tokens.tolist()]
         sizes = np.array([len(own) for own in pieces])
-        ids = [self._opening, *(piece for own in pieces for piece in own), self._gap]
+        ids = [self._opening, *(piece for own in pieces for piece in own), self._closing]
         types = (text.zones[tokens, None] & _TYPE_BITS > 0).argmax(axis=1)
         # A jump in position tells the model where text was left out, and costs no token.
         jumps = 2 * np.cumsum(np.diff(tokens, prepend=tokens[0]) > 1)
@@ -49,7 +49,7 @@ class Excerpter:
 def _choose_tokens(candidates: Candidates, rows: Ints) -> tuple[Mask, Ints]:
     """Which tokens to show, and where each phrase stands among them. A phrase inside a longer one costs nothing."""
     text = candidates.text
-    words = text.keys != text.keys[0]
+    words = ~text.breaks()
     shown = np.zeros(len(words), bool)
     for zone, most in ((Zone.TITLE, TITLE_TOKENS), (Zone.DESCRIPTION, DESCRIPTION_TOKENS)):
         shown[np.flatnonzero((text.zones == zone.value) & words)[:most]] = True

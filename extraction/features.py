@@ -75,7 +75,7 @@ class Features:
         if "P" in text.language.noun_group.pattern:  # "salle de bain" is one compound, as "bath room" would be.
             joints = links & np.roll(content, 1) & np.roll(content, -1)
             content, links = content | joints, links & ~joints
-        is_break = text.keys == text.keys[0]
+        is_break = text.breaks()
         listing = (mark & ~is_break) | (classes == CLASSES.index("C"))
         zones = text.zones[start]
         longest, delimited = ~content[before] & ~content[after], mark[before] & mark[after]

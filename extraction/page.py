@@ -62,6 +62,10 @@ class Page:
     characters: int = 0
     too_deep: bool = False  # The parser stopped at its nesting limit.
 
+    def distinct_fragments(self) -> list[tuple[str, int]]:
+        """Each fragment with its zones, without repeats such as a second copy of the menu."""
+        return list(dict.fromkeys(zip(self.fragments, self.zones, strict=True)))
+
     def add(self, text: str, zone: int) -> None:
         if not (fragment := _tidy(text)):
             return
@@ -100,7 +104,7 @@ def text_page(text: str, title: str | None = None, url: str | None = None) -> Pa
 def skimmed(page: Page) -> Page:
     """The page without the far ends of its menus and footer: often half of its words, and hardly ever a tag."""
     left, kept = dict(_SKIMMED_CHARACTERS), []
-    for fragment, zones in dict.fromkeys(zip(page.fragments, page.zones, strict=True)):
+    for fragment, zones in page.distinct_fragments():
         # Sentences and headings are content, whatever their container is called.
         part = 0 if len(fragment) > 60 or zones & _HEADING else zones & _FOOTER or zones & _MENU
         if part:

@@ -9,7 +9,7 @@ import numpy as np
 from extraction.errors import SitetagsError
 from extraction.page import Page
 from extraction.pos import TAGS
-from extraction.text import Reader, Text, distinct_fragments
+from extraction.text import Reader, Text
 from extraction.tokens import BREAK
 
 _STEPS = ("tokenize", "pos")
@@ -74,7 +74,7 @@ class StanzaReader(Reader):
         for code in set(codes).intersection(self._folders):
             indexes = [index for index, own in enumerate(codes) if own == code]
             # A blank line ends a sentence for Stanza, so no token or tag reaches across fragments.
-            sources = ["\n\n".join(fragment for fragment, _ in distinct_fragments(pages[index])) for index in indexes]
+            sources = ["\n\n".join(fragment for fragment, _ in pages[index].distinct_fragments()) for index in indexes]
             for index, document in zip(indexes, self._pipeline(code).bulk_process(sources), strict=True):
                 pieces, tags = _pieces(document)
                 texts[index] = self.assemble(pages[index], code, pieces, _CHANCES[tags])

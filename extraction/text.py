@@ -42,6 +42,10 @@ class Text:
     def has(self, traits: int) -> Mask:
         return (self.traits & traits).astype(bool)
 
+    def breaks(self) -> Mask:
+        """Which tokens are BREAK, as the first always is."""
+        return np.equal(self.keys, self.keys[:1])
+
     def spell(self, start: int, end: int) -> str:
         """The tokens from start up to end, as the page spells them."""
         return join(self.pieces[2 * start + 1 : 2 * end])
@@ -66,11 +70,11 @@ class Reader:
         return [self.read(page, code) for page, code in zip(pages, codes, strict=True)]
 
     def read(self, page: Page, code: str = "en") -> Text:
-        source = BREAK.join(["", *(fragment for fragment, _ in distinct_fragments(page)), ""])
+        source = BREAK.join(["", *(fragment for fragment, _ in page.distinct_fragments()), ""])
         return self.assemble(page, code, split(source, language(code)))
 
     def assemble(self, page: Page, code: str, pieces: list[str], chances: Floats | None = None) -> Text:
-        """The Text of `distinct_fragments(page)`, already split, and tagged here unless `chances` is given."""
+        """The Text of `page.distinct_fragments()`, already split, and tagged here unless `chances` is given."""
         lexicon, tokens = self.lexicon(code), pieces[1::2]
         rows = lexicon.rows(tokens)
         keys, stems, traits, link_classes = np.ascontiguousarray(lexicon.facts.take(rows, axis=0).T)
@@ -81,7 +85,7 @@ class Reader:
             chances[:, NOUN] = traits & (Trait.LETTERS | Trait.STOP) == Trait.LETTERS
         if code != "en":  # Other languages' stop lists hold common nouns, such as "empleo".
             traits[chances[:, NOUN] > 0.95] &= ~np.uint32(Trait.STOP)
-        distinct = distinct_fragments(page)
+        distinct = page.distinct_fragments()
         fragment = np.cumsum(rows == rows[0]) - 1
         zones = np.array([*(zone for _, zone in distinct), 0])[fragment]
         fragments, name = [text for text, _ in distinct], site_name(page.url)
@@ -89,7 +93,3 @@ class Reader:
             page, name, Brand(page, name), lexicon.words, fragments, pieces, tokens,
             keys, stems, traits, link_classes, fragment, zones, chances,
         )  # fmt: skip
-
-
-def distinct_fragments(page: Page) -> list[tuple[str, int]]:
-    return list(dict.fromkeys(zip(page.fragments, page.zones, strict=True)))
