@@ -8,7 +8,7 @@ from extraction.files import decode
 from extraction.kinds import judge
 from extraction.languages import detect_language
 from extraction.markup import TooManyAttributesError, html_page
-from extraction.page import Page, start_page, text_page
+from extraction.page import Page, make_page, text_page
 from extraction.record import MAX_PAGE_BYTES, Document, Record, Status
 
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1a]")
@@ -28,7 +28,7 @@ def admit(document: Document) -> tuple[Record, Page | None]:
     if page is None or record.status not in ("ok", "needs_browser"):
         return record, None
     if record.status == "needs_browser":
-        page = start_page(page.url, page.title, page.description)
+        page = make_page(page.url, page.title, page.description)
     record.language = detect_language(page)
     return record, page if page.fragments else None
 

@@ -1,8 +1,10 @@
 """A Page: fragments of visible text, each with its zones."""
 
 import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntFlag
+from itertools import compress
 
 from lxml import etree
 
@@ -28,6 +30,7 @@ class Zone(IntFlag):
     NOTICE = 4096  # Cookie banners and other dialogs.
 
 
+_HEAD = (Zone.TITLE.value, Zone.DESCRIPTION.value)
 _HEADING, _MENU, _FOOTER = Zone.HEADING.value, Zone.MENU.value, Zone.FOOTER.value
 _SKIMMED_CHARACTERS = {_MENU: 900, _FOOTER: 400}
 _PROSE = int(Zone.BODY | Zone.PARAGRAPH)
@@ -39,11 +42,12 @@ _UNSEEN = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\
 _GARBLED = re.compile("\xe2\x80[\x80-\xbf]")  # Quotes and dashes that a site has encoded twice.
 
 
-def _tidy(text: str) -> str:
-    tidied = " ".join(text.split())
-    if tidied.isprintable():
-        return tidied
+def _without_unseen(text: str) -> str:
     return " ".join(_UNSEEN.sub("", _GARBLED.sub(lambda run: run[0].encode("latin-1").decode(), text)).split())
+
+
+def _tidy(texts: Iterable[str]) -> list[str]:
+    return [tidied if (tidied := " ".join(text.split())).isprintable() else _without_unseen(text) for text in texts]
 
 
 @dataclass(slots=True)
@@ -66,39 +70,40 @@ class Page:
         """Each fragment with its zones, without repeats such as a second copy of the menu."""
         return list(dict.fromkeys(zip(self.fragments, self.zones, strict=True)))
 
-    def add(self, text: str, zone: int) -> None:
-        if not (fragment := _tidy(text)):
+
+def make_page(
+    url: str | None, title: str, description: str = "", texts: Sequence[str] = (), zones: Sequence[int] = ()
+) -> Page:
+    tidied = _tidy([title[:500], description[:2000], *texts])
+    fragments, zones = list(filter(None, tidied)), list(compress([*_HEAD, *zones], tidied))
+    whole = "".join(fragments)
+    words, characters = whole.count(" ") + len(fragments), len(whole)
+    if words > MAX_WORDS or characters > MAX_CHARACTERS:
+        fragments = list(_within_limits(fragments))
+    return Page(url, tidied[0], tidied[1], fragments, list(zones[: len(fragments)]), words=words, characters=characters)
+
+
+def _within_limits(fragments: list[str]) -> Iterator[str]:
+    words, characters = MAX_WORDS, MAX_CHARACTERS
+    for fragment in fragments:
+        if words <= 0 or characters <= 0:
             return
-        words_left, characters_left = MAX_WORDS - self.words, MAX_CHARACTERS - self.characters
-        self.words += fragment.count(" ") + 1
-        self.characters += len(fragment)
-        if self.words > MAX_WORDS or self.characters > MAX_CHARACTERS:
-            if words_left <= 0 or characters_left <= 0:
-                return
-            fragment = " ".join(fragment[:characters_left].split()[:words_left])
-        self.fragments.append(fragment)
-        self.zones.append(zone)
-
-
-def start_page(url: str | None, title: str, description: str = "") -> Page:
-    page = Page(url, _tidy(title[:500]), _tidy(description[:2000]))
-    page.add(page.title, Zone.TITLE.value)
-    page.add(page.description, Zone.DESCRIPTION.value)
-    return page
+        yield " ".join(fragment[:characters].split()[:words])
+        words, characters = words - fragment.count(" ") - 1, characters - len(fragment)
 
 
 def text_page(text: str, title: str | None = None, url: str | None = None) -> Page:
     """Plain text as paragraphs. A line break inside a sentence is only wrapping."""
-    page = start_page(url, title or "")
-    paragraph: list[str] = []
+    paragraphs: list[str] = []
+    lines: list[str] = []
     for line in map(str.strip, text.splitlines()):
-        wrapped = line[:1].islower() or (line and paragraph and len(paragraph[-1]) >= 45)
+        wrapped = line[:1].islower() or (line and lines and len(lines[-1]) >= 45)
         if not wrapped:
-            page.add(" ".join(paragraph), _PROSE)
-            paragraph.clear()
-        paragraph.append(line)
-    page.add(" ".join(paragraph), _PROSE)
-    return page
+            paragraphs.append(" ".join(lines))
+            lines.clear()
+        lines.append(line)
+    paragraphs.append(" ".join(lines))
+    return make_page(url, title or "", "", paragraphs, [_PROSE] * len(paragraphs))
 
 
 def skimmed(page: Page) -> Page:

@@ -24,6 +24,8 @@ from extraction.page import MAX_WORDS, text_page, zone_names
         ("<svg><title>Icon</title></svg><select><option>Peru</select>Gates", ["Gates"]),
         ("<p>Kranken&shy;haus\x1b</p>", ["Krankenhaus"]),
         ("<p>Before</p></body></html><p>After</p>", ["Before", "After"]),
+        ("<p>Before</p></html><p>After</p><!-- cached at noon --><?php echo ?>", ["Before", "After"]),
+        ("<p>Iron\0&#0;gates</p><p>Rails</p>", ["Iron\ufffdgates", "Rails"]),
         ("", []),
     ],
 )
