@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from extraction.arrays import Hashes, Ints, Mask, find, text_hash
+from extraction.arrays import Hashes, HashTable, Ints, Mask, text_hash
 from extraction.candidates import MAX_TOKENS, Candidates, gather, phrase_hash, span_hashes, wide_classes, wide_spans
 from extraction.languages import Language
 from extraction.page import Zone
@@ -42,12 +42,11 @@ def acceptable_phrases(text: Text) -> Pool:
     return Pool(gather(text, hashes, accepted, boilerplate), classes, hostname)
 
 
-def _boilerplate_fragments(text: Text, hashes: Hashes, boilerplate: Hashes) -> Mask:
+def _boilerplate_fragments(text: Text, hashes: Hashes, boilerplate: HashTable) -> Mask:
     """Fragments such as "Terms of Use", of which no part is a tag either."""
-    breaks = np.flatnonzero(text.breaks())
-    lengths = np.diff(breaks, append=breaks[-1] + 1) - 1
+    starts, lengths = text.breaks().nonzero()[0] + 1, np.bincount(text.fragment) - 1
     short = (lengths > 0) & (lengths <= MAX_TOKENS)
-    short[short] = find(boilerplate, hashes[lengths[short] - 1, breaks[short] + 1]) > 0
+    short[short] = boilerplate.find(hashes[lengths[short] - 1, starts[short]]) > 0
     return short
 
 
@@ -61,11 +60,11 @@ def _legal_notices(text: Text, legal_words: Hashes) -> Mask:
 
 
 @cache
-def _boilerplate(language: Language) -> tuple[Hashes, Hashes]:
+def _boilerplate(language: Language) -> tuple[HashTable, Hashes]:
     forms = Words(language)
 
     def table(phrases: tuple[str, ...]) -> Hashes:
         keys = ([text_hash(forms.key(lower(word))) for word in split(phrase, language)[1::2]] for phrase in phrases)
         return np.array(sorted({0, *map(phrase_hash, keys)}), np.uint32)
 
-    return table(language.boilerplate), table(language.legal)
+    return HashTable(table(language.boilerplate)), table(language.legal)

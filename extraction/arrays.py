@@ -27,9 +27,32 @@ def text_hash(text: str) -> int:
     return zlib.crc32(text.encode())
 
 
-def find(table: Hashes, hashes: Hashes) -> Ints:
-    """Each hash's row in a sorted table whose row 0, with hash 0, stands for all that it lacks."""
-    order = hashes.argsort(axis=None)  # Searching in order is twice as fast, even with the sort.
-    rows = np.empty(hashes.shape, np.intp)
-    rows.flat[order] = table.searchsorted(hashes.flat[order], side="right") - 1
-    return np.where(table[rows] == hashes, rows, 0)
+def grouped(hashes: Hashes) -> tuple[Ints, Ints]:
+    """Where each distinct hash first stands, and each hash's number among those. A third of `np.unique`'s time."""
+    packed = hashes.astype(np.int64) << 31 | np.arange(len(hashes))
+    packed.sort()
+    order, ordered = packed & 0x7FFFFFFF, packed >> 31
+    opens = np.ones(len(hashes), bool)
+    opens[1:] = ordered[1:] != ordered[:-1]
+    groups = np.empty_like(order)
+    groups[order] = opens.cumsum() - 1
+    return order[opens], groups
+
+
+class HashTable:
+    """Finds hashes in a sorted array whose row 0, with hash 0, stands for all that it lacks."""
+
+    def __init__(self, hashes: Hashes) -> None:
+        self._hashes = hashes
+        bits = len(hashes).bit_length() + 2
+        self._shift = np.uint32(32 - bits)
+        # For each value of the high bits, the last row that has it.
+        self._last = np.zeros(1 << bits, np.min_scalar_type(len(hashes)))
+        self._last[hashes >> self._shift] = np.arange(len(hashes))
+
+    def find(self, hashes: Hashes) -> Ints:
+        rows = self._last.take(hashes >> self._shift).astype(np.intp)
+        earlier = self._hashes.take(rows) > hashes
+        rows[earlier] = self._hashes.searchsorted(hashes[earlier], side="right") - 1
+        rows *= self._hashes.take(rows) == hashes
+        return rows

@@ -51,8 +51,11 @@ class Brand:
         holders = _COPYRIGHT.search("|".join(fragment[:200] for fragment in page.fragments[-12:]).lower())
         stated = [page.hints.get("site_name", ""), holders[1] if holders else ""]
         self._stated = set(map(core_name, stated))
+        self._initials = {name[:1] for name in (*self._hosts, *self._stated, "the")}
 
     def is_name(self, phrase: str) -> bool:
+        if phrase[0].isascii() and phrase[0].isalnum() and phrase[0].lower() not in self._initials:
+            return False
         words = _words(phrase)
         joined, core = words.replace(" ", ""), _core(words)
         if not core:

@@ -1,13 +1,12 @@
 """The phrases that could be tags, each with every place that it stands."""
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extraction.arrays import Hashes, Ints, Mask, find
+from extraction.arrays import Hashes, HashTable, Ints, Mask, grouped
 from extraction.languages import Language
 from extraction.text import ADJ, ADV, NOUN, VERB, Text
 from extraction.tokens import Trait
@@ -17,6 +16,7 @@ MAX_TOKENS = 5
 _MAX_RUN = 8
 _MIXER = np.uint32(0x9E3779B1)
 _OTHER, _NOUN, _ADJECTIVE, _PARTICIPLE, _CAPITALISED, _CONTENT, _NUMBER = range(7)
+_CLASS_OF_DIGIT = str.maketrans("0123456789", CLASSES)
 _CLASS_OF_LETTER = np.array([max(CLASSES.find(chr(letter)), 0) for letter in range(128)])
 
 
@@ -59,8 +59,8 @@ class Candidates:
     def spelling(self, row: int) -> str:
         """The commonest way that the page spells the phrase, unless that shouts or ends in a possessive."""
         length, places = int(self.lengths[row]), self.places[(self.owners == row) & self.accepted]
-        counts = Counter(self.text.spell(start, start + length) for start in places[:20].tolist())
-        return max(counts, key=lambda spelled: (not (spelled.isupper() and len(spelled) > 5), counts[spelled]))
+        found = [self.text.spell(start, start + length) for start in places[:20].tolist()]
+        return max(dict.fromkeys(found), key=lambda own: (not (own.isupper() and len(own) > 5), found.count(own)))
 
 
 def phrase_hash(keys: list[int]) -> int:
@@ -79,34 +79,28 @@ def span_hashes(text: Text, most_tokens: int) -> Hashes:
     return hashes
 
 
-def gather(text: Text, hashes: Hashes, accepted: Mask, refused: Hashes | None = None) -> Candidates:
+def gather(text: Text, hashes: Hashes, accepted: Mask, refused: HashTable | None = None) -> Candidates:
     """Group the accepted spans into phrases. `accepted` is laid out as `span_hashes` is."""
-    starts, extra = np.nonzero(accepted.T)
-    distinct, first = np.unique(hashes[extra, starts], return_index=True)
-    if refused is not None:
-        kept = find(refused, distinct) == 0
-        distinct, first = distinct[kept], first[kept]
-    # A sieve on the low bits leaves few spans to look up.
-    sieve = np.zeros(1 << 16, bool)
-    sieve[distinct & 0xFFFF] = True
-    places, place_extra = np.nonzero(sieve[hashes.T & 0xFFFF])
-    place_hashes = hashes[place_extra, places]
-    found = distinct.searchsorted(place_hashes).clip(max=len(distinct) - 1)
-    real = distinct[found] == place_hashes
-    order = first.argsort()
-    places, owners, first = places[real], order.argsort()[found[real]], first[order]
-    zones = np.zeros(len(order), np.int64)
-    np.bitwise_or.at(zones, owners, text.zones[places])
-    return Candidates(
-        text,
-        distinct[order],
-        starts[first],
-        extra[first] + 1,
-        owners,
-        places,
-        accepted[place_extra[real], places],
-        zones,
-    )
+    most_tokens, hashes, accepted = len(hashes), hashes.T.ravel(), accepted.T.ravel()  # In page order.
+    # A sieve on the low bits leaves few of the other spans to be grouped with them.
+    sieve, low_bits = np.zeros(1 << 16, bool), hashes & 0xFFFF
+    sieve[low_bits.compress(accepted)] = True
+    spans = sieve.take(low_bits).nonzero()[0]
+    hashes, accepted = hashes.take(spans), accepted.take(spans)
+    distinct, groups = grouped(hashes)
+    firsts = np.full(len(distinct), len(spans))
+    np.minimum.at(firsts, groups.compress(accepted), accepted.nonzero()[0])
+    if refused:
+        firsts[refused.find(hashes.take(distinct)) > 0] = len(spans)
+    firsts = np.sort(firsts.compress(firsts < len(spans)))
+    rows = np.full(len(distinct), -1)
+    rows[groups.take(firsts)] = np.arange(len(firsts))
+    real = (rows.take(groups) >= 0).nonzero()[0]
+    owners, places = rows.take(groups.take(real)), spans.take(real) // most_tokens
+    starts, extra = np.divmod(spans.take(firsts), most_tokens)
+    zones = np.zeros(len(firsts), np.int64)
+    np.bitwise_or.at(zones, owners, text.zones.take(places))
+    return Candidates(text, hashes.take(firsts), starts, extra + 1, owners, places, accepted.take(real), zones)
 
 
 def strict_classes(text: Text) -> NDArray[np.uint8]:
@@ -169,6 +163,6 @@ def wide_spans(text: Text, classes: Ints) -> Mask:
     for n in range(1, MAX_TOKENS):
         codes[n, :-n] = (codes[n - 1, :-n] * 10 + classes[n:]) * (codes[n - 1, :-n] * classes[n:] > 0)
     verdicts = _verdicts(text.language)
-    for code in set(codes[verdicts[codes] < 0].tolist()):
-        verdicts[code] = bool(text.language.phrase.fullmatch("".join(CLASSES[int(digit)] for digit in str(code))))
-    return verdicts[codes].astype(bool)
+    for code in set(codes[verdicts.take(codes) < 0].tolist()):
+        verdicts[code] = bool(text.language.phrase.fullmatch(str(code).translate(_CLASS_OF_DIGIT)))
+    return verdicts.take(codes).astype(bool)

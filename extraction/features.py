@@ -3,7 +3,7 @@
 import numpy as np
 
 from extraction.acceptable import Pool
-from extraction.arrays import Floats, Hashes, Ints, Mask, Tensors, find
+from extraction.arrays import Floats, Hashes, HashTable, Ints, Mask, Tensors, grouped
 from extraction.candidates import CLASSES, MAX_TOKENS
 from extraction.page import Zone
 from extraction.structure import structural_bonus
@@ -37,10 +37,21 @@ def _tally(facts: Mask, groups: Ints) -> Floats:
     return tallies.astype(np.float32).reshape(-1, len(facts))
 
 
+class Counts:
+    """How other homepages, and their labels, use each word or phrase."""
+
+    def __init__(self, table: Tensors) -> None:
+        self._hashes, self._rates = HashTable(table["hashes"]), table["rates"]
+
+    def of(self, hashes: Hashes) -> Floats:
+        rates: Floats = self._rates.take(self._hashes.find(hashes), axis=0) * np.float32(1 / 255)
+        return rates
+
+
 class Features:
     """One page's features. Without `counts`, which are of English pages, only those that hold in any language."""
 
-    def __init__(self, pool: Pool, counts: Tensors | None) -> None:
+    def __init__(self, pool: Pool, counts: Counts | None) -> None:
         self._pool, self.candidates, self._text = pool, pool.candidates, pool.candidates.text
         self._counts = counts
         self._grid = self.candidates.token_grid()
@@ -48,21 +59,17 @@ class Features:
         self.bonus = structural_bonus(self.candidates, pool.hostname)
         self.of_all = self._phrase_features()
 
-    def _known(self, hashes: Hashes) -> Floats:
-        """How other homepages, and their labels, use each word or phrase."""
-        assert self._counts
-        return self._counts["rates"].take(find(self._counts["hashes"], hashes), axis=0) * np.float32(1 / 255)
-
     def _word_features(self, text: Text) -> Floats:
         """A row for each token."""
-        _, first, word = np.unique(text.stems, return_index=True, return_inverse=True)
-        spelled = [text.tokens[index] for index in first.tolist()]
-        in_name = [len(token) > 2 and token.lower() in text.site_name for token in spelled]
+        first, word = grouped(text.stems)
+        name, tokens = text.site_name, text.tokens
+        in_name = (text.opens_with(name[:-2]) & (text.sizes > 2) & (text.sizes <= len(name))).take(first)
+        in_name[in_name] = [tokens[index].lower() in name for index in first.compress(in_name).tolist()]
         usage = np.vstack([np.ones(len(word), bool), ~text.has(Trait.CAPITAL), _bits(text.zones, _WORD_ZONES)])
-        of_word = _columns(np.log1p(_tally(usage, word)), np.log1p(first), np.array(in_name))
+        of_word = _columns(np.log1p(_tally(usage, word)), np.log1p(first), in_name)
         blocks = [of_word.take(word, axis=0), _bits(text.traits, _WORD_TRAITS).T]
         if self._counts:
-            blocks += [self._known(text.keys), text.chances[:, : VERB + 1], _bits(text.traits, _ENGLISH_TRAITS).T]
+            blocks += [self._counts.of(text.keys), text.chances[:, : VERB + 1], _bits(text.traits, _ENGLISH_TRAITS).T]
         return _columns(*blocks)
 
     def _place_facts(self) -> Mask:
@@ -98,7 +105,7 @@ class Features:
         places = _tally(self._place_facts(), candidates.owners)
         ends = candidates.starts + candidates.lengths
         words = self._words.take(grid.T, axis=0)
-        characters = np.fromiter(map(len, text.tokens), int, len(text.tokens)).cumsum()
+        characters = text.sizes.cumsum(dtype=int)
         content = _IS_CONTENT[self._pool.classes].cumsum()
         page = [len(text.tokens), len(text.page.title), len(text.page.description)]
         blocks = [
@@ -113,14 +120,14 @@ class Features:
             np.broadcast_to(np.log1p(page), (len(grid), len(page))),
         ]
         if self._counts:
-            blocks += [self._known(candidates.hashes), _LENGTHS.take(candidates.lengths, axis=0), words[-1]]
+            blocks += [self._counts.of(candidates.hashes), _LENGTHS.take(candidates.lengths, axis=0), words[-1]]
         return _columns(*blocks)
 
     def of_shortlist(self, rows: Ints) -> Floats:
         """`of_all`, and the facts that cost too much to find for every candidate."""
-        candidates, text, grid = self.candidates, self._text, self._grid[rows]
+        text, grid = self._text, self._grid[rows]
         words = self._words.take(grid.T, axis=0)
-        phrases = [candidates.first_spelling(row) for row in rows.tolist()]
+        phrases = list(map(text.spell, grid[:, 0].tolist(), (grid[:, -1] + 1).tolist()))
         hints = [text.page.hints.get(source, "").lower() for source in ("name", "social", "alt")]
         lowered = [phrase.lower() for phrase in phrases]
         hinted = np.array([[phrase in hint for phrase in lowered] for hint in hints]).T
@@ -138,7 +145,7 @@ class Features:
         """For each of RELATIONS, how much each phrase of a shortlist should heed each other."""
         grid = self._grid[rows]
         stems = self._text.stems[grid]
-        distinct, word = np.unique(stems, return_inverse=True)
+        distinct, word = grouped(stems.ravel())
         bags = np.zeros((len(rows), len(distinct)), np.float32)
         bags[np.arange(len(rows))[:, None], word.reshape(stems.shape)] = 1
         shared, fragment = bags @ bags.T, self._text.fragment[grid[:, 0]]

@@ -1,15 +1,17 @@
 """What is known of each word met so far, as arrays, so that a page costs Python time only for its new words."""
 
 import re
+from itertools import chain, filterfalse
 
 import numpy as np
 
-from extraction.arrays import Ints, text_hash
+from extraction.arrays import Floats, Hashes, text_hash
 from extraction.languages import Language
 from extraction.pos import PosTagger, clues, has_tagger
 from extraction.tokens import Words, lower
 
 _MOST_WORDS = 60_000  # The common words of a language are among the first that are met.
+_FACTS = 6  # Key, stem, traits, link class, length and first letter.
 _CODE = re.compile(r"[\d@]")
 
 
@@ -18,39 +20,38 @@ class Lexicon:
         self.words = Words(language)
         self.tagger = PosTagger.of(language.code) if has_tagger(language.code) else None
         self._rows: dict[str, int] = {}
-        self._lasting = 0  # Rows past these serve one page only.
-        self.facts = np.empty((0, 4), np.uint32)  # Key, stem, traits and link class.
-        self.vectors = np.empty((0, self.tagger.width if self.tagger else 0), np.float32)
+        self._facts = np.empty((_MOST_WORDS, _FACTS), np.uint32)  # Rows take no memory until they are written.
+        self._vectors = np.empty((_MOST_WORDS, self.tagger.width if self.tagger else 0), np.float32)
 
-    def rows(self, tokens: list[str]) -> Ints:
-        """The tokens' rows in `facts` and `vectors`. They hold until the next call."""
-        while len(self._rows) > self._lasting:
-            self._rows.popitem()
-        if new := set(tokens).difference(self._rows):
-            # Long numbers, codes and addresses seldom come again.
-            passing = {word for word in new if len(word) > 2 and not word.isalpha() and _CODE.search(word)}
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def look_up(self, pages: list[list[str]]) -> list[tuple[Hashes, Floats]]:
+        """For each page's tokens, a row for each fact, and the tokens' vectors for the tagger."""
+        new = set(chain.from_iterable(pages)).difference(self._rows)
+        # Long numbers, codes and addresses seldom come again.
+        passing = {word for word in filterfalse(str.isalpha, new) if len(word) > 2 and _CODE.search(word)}
+        if new:
             self._learn([*(new - passing), *passing])
-            self._lasting = min(len(self._rows) - len(passing), _MOST_WORDS)
-        return np.fromiter(map(self._rows.__getitem__, tokens), np.intp, len(tokens))
+        rows = [np.fromiter(map(self._rows.__getitem__, tokens), np.intp, len(tokens)) for tokens in pages]
+        for _ in range(max(len(passing), len(self) - _MOST_WORDS)):
+            self._rows.popitem()
+        return [(self._facts.take(own, axis=0).T.copy(), self._vectors.take(own, axis=0)) for own in rows]
 
     def _learn(self, new: list[str]) -> None:
-        start, end = len(self._rows), len(self._rows) + len(new)
-        if end > len(self.facts):
-            self.facts = np.resize(self.facts, (2 * end, self.facts.shape[1]))
-            self.vectors = np.resize(self.vectors, (2 * end, self.vectors.shape[1]))
-        words, classes = self.words, self.words.language.classes
-        spellings = [(word, lower(word)) for word in new]
-        self.facts[start:end] = [
-            (
-                text_hash(words.key(low)),
-                text_hash(words.stem(low)),
-                words.traits(word, low),
-                ord(classes.get(low, "\0")),
-            )
-            for word, low in spellings
+        start, end = len(self), len(self) + len(new)
+        if end > len(self._facts):
+            self._facts = np.resize(self._facts, (end + len(new), _FACTS))
+            self._vectors = np.resize(self._vectors, (end + len(new), self._vectors.shape[1]))
+        words, classes, lowered = self.words, self.words.language.classes, list(map(lower, new))
+        self._facts[start:end].T[:] = [
+            list(map(text_hash, map(words.key, lowered))),
+            list(map(text_hash, map(words.stem, lowered))),
+            list(map(words.traits, new, lowered)),
+            [ord(classes.get(word, "\0")) for word in lowered],
+            list(map(len, new)),
+            [ord(word[0]) for word in lowered],
         ]
         if self.tagger:
-            self.vectors[start:end] = self.tagger.word_vectors(
-                np.array([clues(*pair) for pair in spellings], np.uint32)
-            )
+            self._vectors[start:end] = self.tagger.word_vectors(clues(new, lowered))
         self._rows.update(zip(new, range(start, end), strict=True))

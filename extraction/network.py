@@ -11,13 +11,17 @@ def sigmoid(logits: Any) -> Any:
     return 1 / (1 + math.e ** -logits.clip(-30, 30))
 
 
+def rectified(values: Any) -> Any:
+    return values.clip(0, math.inf)  # NumPy is three times as quick when it has both bounds.
+
+
 def _layer(weights: Weights, name: str, inputs: Any) -> Any:
     return inputs @ weights[name] + weights[f"{name}_bias"]
 
 
 def sift(weights: Weights, features: Any) -> Any:
     """A first logit for every candidate, from its own features alone."""
-    return _layer(weights, "sift_out", _layer(weights, "sift_in", features).clip(min=0))[..., 0]
+    return _layer(weights, "sift_out", rectified(_layer(weights, "sift_in", features)))[..., 0]
 
 
 def compare(
@@ -27,10 +31,10 @@ def compare(
 
     There are two for each phrase: that a model labeller would choose it, and that the site's authors would.
     """
-    own = drop((_layer(weights, "own", features) + meaning).clip(min=0))
+    own = drop(rectified(_layer(weights, "own", features) + meaning))
     voices = _layer(weights, "voice", own) * sigmoid(_layer(weights, "volume", own))
     heard = (relations @ voices[..., None, :, :] @ weights["heard"]).sum(-3)
-    mixed = drop((_layer(weights, "mix", own) + heard).clip(min=0))
+    mixed = drop(rectified(_layer(weights, "mix", own) + heard))
     return _layer(weights, "out", mixed) + own @ weights["direct"]
 
 

@@ -6,7 +6,8 @@ from zlib import crc32
 import numpy as np
 import regex
 
-from extraction.arrays import MODELS, Floats, Hashes, Tensors, find, shipped
+from extraction.arrays import MODELS, Floats, Hashes, HashTable, Tensors, shipped
+from extraction.network import rectified
 
 # Universal Dependencies tags, with proper nouns counted as nouns.
 TAGS = ("NOUN", "ADJ", "VERB", "ADV", "NUM", "ADP", "AUX", "CCONJ",
@@ -20,13 +21,18 @@ def _shape(word: str) -> str:
     return _SHAPES.sub(lambda run: " Aa0"[run.lastindex or 0], word[:12])
 
 
-def clues(word: str, lowered: str) -> list[int]:
-    """Hashes of what tells a word's part of speech, even if the word is new."""
+def _clues(word: str, lowered: str) -> str:
     last_part = lowered.rpartition("-")[2].removesuffix("'s")
-    spellings = (
-        f"w{lowered} l{last_part} 1{lowered[-1:]} 2{lowered[-2:]} 3{lowered[-3:]} 4{lowered[-4:]} p{lowered[:3]}"
+    return (
+        f"w{lowered}\tl{last_part}\t1{lowered[-1:]}\t2{lowered[-2:]}\t3{lowered[-3:]}\t4{lowered[-4:]}"
+        f"\tp{lowered[:3]}\ts{last_part[:5]}\tS{_shape(word)}"
     )
-    return [*map(crc32, f"{spellings} s{last_part[:5]} S{_shape(word)}".encode().split(b" "))]
+
+
+def clues(words: list[str], lowered: list[str]) -> Hashes:
+    """For each word, a row of hashes of what tells its part of speech, even if the word is new."""
+    spellings = "\t".join(map(_clues, words, lowered)).encode().split(b"\t")
+    return np.fromiter(map(crc32, spellings), np.uint32, len(spellings)).reshape(len(words), -1)
 
 
 def tag_scores(weights: dict[str, Any], vectors: Any) -> Any:
@@ -34,7 +40,7 @@ def tag_scores(weights: dict[str, Any], vectors: Any) -> Any:
     for layer in ("near", "far"):
         left, own, right = weights[layer]
         mixed = vectors[:-2] @ left + vectors[1:-1] @ own + vectors[2:] @ right + weights[f"{layer}_bias"]
-        vectors = mixed.clip(min=0)
+        vectors = rectified(mixed)
     return vectors @ weights["tags"] + weights["tags_bias"]
 
 
@@ -44,8 +50,8 @@ def has_tagger(code: str) -> bool:
 
 class PosTagger:
     def __init__(self, weights: Tensors) -> None:
-        self._weights = weights
-        self._vectors = weights["vectors"].astype(np.float32)  # Whole numbers still, so that sums are exact.
+        self._weights, self._clues = weights, HashTable(weights["clues"])
+        self._vectors = weights["vectors"]  # Whole numbers, so that sums are exact.
         self.width: int = weights["vectors"].shape[1]
 
     @classmethod
@@ -53,8 +59,8 @@ class PosTagger:
         return cls(shipped(f"pos-{code}"))
 
     def word_vectors(self, word_clues: Hashes) -> Floats:
-        rows = find(self._weights["clues"], word_clues)
-        vectors: Floats = self._vectors.take(rows.T, axis=0).sum(axis=0) * self._weights["scale"]
+        rows = self._clues.find(word_clues)
+        vectors: Floats = self._vectors.take(rows.T, axis=0).sum(axis=0, dtype=np.int16) * self._weights["scale"]
         return vectors
 
     def chances(self, vectors: Floats) -> Floats:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from extraction.errors import SitetagsError
-from extraction.page import Page
 from extraction.pos import TAGS
-from extraction.text import Reader, Text
+from extraction.text import Reader, Split
 from extraction.tokens import BREAK
 
 _STEPS = ("tokenize", "pos")
@@ -69,19 +68,14 @@ class StanzaReader(Reader):
                 raise SitetagsError(f"Stanza can't load its models in {folder}: {error}") from error
         return self._pipelines[code]
 
-    def read_many(self, pages: list[Page], codes: list[str]) -> list[Text]:
-        texts: dict[int, Text] = {}
-        for code in set(codes).intersection(self._folders):
-            indexes = [index for index, own in enumerate(codes) if own == code]
-            # A blank line ends a sentence for Stanza, so no token or tag reaches across fragments.
-            sources = ["\n\n".join(fragment for fragment, _ in pages[index].distinct_fragments()) for index in indexes]
-            for index, document in zip(indexes, self._pipeline(code).bulk_process(sources), strict=True):
-                pieces, tags = _pieces(document)
-                texts[index] = self.assemble(pages[index], code, pieces, _CHANCES[tags])
-        return [texts.get(index) or self.read(page, codes[index]) for index, page in enumerate(pages)]
+    def split(self, pages: list[list[str]], code: str) -> list[Split]:
+        if code not in self._folders:
+            return super().split(pages, code)
+        # A blank line ends a sentence for Stanza, so no token or tag reaches across fragments.
+        return list(map(_split, self._pipeline(code).bulk_process(list(map("\n\n".join, pages)))))
 
 
-def _pieces(document: Any) -> tuple[list[str], list[int]]:
+def _split(document: Any) -> Split:
     other = _TAG_NUMBERS["X"]
     pieces, tags, end = ["", BREAK], [other], 0
     for token in document.iter_tokens():
@@ -92,4 +86,4 @@ def _pieces(document: Any) -> tuple[list[str], list[int]]:
         end = token.end_char
         pieces += ["" if "\n" in gap else gap, document.text[token.start_char : end]]
         tags.append(_TAG_NUMBERS.get(token.words[0].upos, other))
-    return [*pieces, "", BREAK, ""], [*tags, other]
+    return Split([*pieces, "", BREAK, ""], _CHANCES[[*tags, other]])

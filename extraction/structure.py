@@ -25,10 +25,10 @@ def hostname_spans(text: Text) -> Spans:
     parts = re.split(r"[.-]", text.site_name)
     names = {"".join(parts[first:last]) for last in range(min(len(parts), 8) + 1) for first in range(last)} - {""}
     beginnings = {name[:end] for name in names for end in range(1, len(name) + 1)}
-    initials = {letter for name in names for letter in (name[0], name[0].upper())}
     spans: Spans = set()
-    openers = {token for token in set(text.tokens) if token[0] in initials and _squash(token) in beginnings}
-    for start in (index for index, token in enumerate(text.tokens) if token in openers) if openers else ():
+    for start in text.opens_with(name[0] for name in names).nonzero()[0].tolist():
+        if not text.tokens[start][0].isalnum() or _squash(text.tokens[start]) not in beginnings:
+            continue
         joined = ""
         for length, token in enumerate(text.tokens[start : start + 8], 1):
             joined += _squash(token)

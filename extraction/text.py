@@ -1,6 +1,8 @@
 """A Page as tokens with their parts of speech, in the arrays that every method reads."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +33,8 @@ class Text:
     stems: Hashes
     traits: Ints
     link_classes: Ints  # The letter of a word that may link two nouns, else 0.
+    sizes: Ints  # In characters.
+    initials: Ints  # The code of the first character, in lower case.
     fragment: Ints
     zones: Ints
     chances: Floats  # Of each of pos.TAGS.
@@ -41,6 +45,12 @@ class Text:
 
     def has(self, traits: int) -> Mask:
         return (self.traits & traits).astype(bool)
+
+    def opens_with(self, letters: Iterable[str]) -> Mask:
+        """Which tokens start with one of the letters, in either case. Beyond ASCII, some others are taken too."""
+        wanted = np.zeros(256, bool)
+        wanted[[ord(letter) & 255 for letter in letters]] = True
+        return wanted.take(self.initials & 255)
 
     def breaks(self) -> Mask:
         """Which tokens are BREAK, as the first always is."""
@@ -55,6 +65,13 @@ class Text:
         return [self.tokens[index] for index in np.flatnonzero(kept).tolist()]
 
 
+class Split(NamedTuple):
+    """A page's gaps and tokens in turn, and the chances of their tags if those come from elsewhere."""
+
+    pieces: list[str]
+    chances: Floats | None = None
+
+
 class Reader:
     """Turns pages into Texts. It remembers words, so each thread needs its own."""
 
@@ -67,29 +84,38 @@ class Reader:
         return self._lexicons[code]
 
     def read_many(self, pages: list[Page], codes: list[str]) -> list[Text]:
-        return [self.read(page, code) for page, code in zip(pages, codes, strict=True)]
+        texts: dict[int, Text] = {}
+        for code in set(codes):
+            chosen = {index: page for index, page in enumerate(pages) if codes[index] == code}
+            texts.update(zip(chosen, self._read(list(chosen.values()), code), strict=True))
+        return [texts[index] for index in range(len(pages))]
 
     def read(self, page: Page, code: str = "en") -> Text:
-        source = BREAK.join(["", *(fragment for fragment, _ in page.distinct_fragments()), ""])
-        return self.assemble(page, code, split(source, language(code)))
+        return self.read_many([page], [code])[0]
 
-    def assemble(self, page: Page, code: str, pieces: list[str], chances: Floats | None = None) -> Text:
-        """The Text of `page.distinct_fragments()`, already split, and tagged here unless `chances` is given."""
-        lexicon, tokens = self.lexicon(code), pieces[1::2]
-        rows = lexicon.rows(tokens)
-        keys, stems, traits, link_classes = np.ascontiguousarray(lexicon.facts.take(rows, axis=0).T)
-        if chances is None and lexicon.tagger:
-            chances = lexicon.tagger.chances(lexicon.vectors.take(rows, axis=0))
-        elif chances is None:
-            chances = np.zeros((len(tokens), len(TAGS)), np.float32)
-            chances[:, NOUN] = traits & (Trait.LETTERS | Trait.STOP) == Trait.LETTERS
-        if code != "en":  # Other languages' stop lists hold common nouns, such as "empleo".
-            traits[chances[:, NOUN] > 0.95] &= ~np.uint32(Trait.STOP)
-        distinct = page.distinct_fragments()
-        fragment = np.cumsum(rows == rows[0]) - 1
-        zones = np.array([*(zone for _, zone in distinct), 0])[fragment]
-        fragments, name = [text for text, _ in distinct], site_name(page.url)
-        return Text(
-            page, name, Brand(page, name), lexicon.words, fragments, pieces, tokens,
-            keys, stems, traits, link_classes, fragment, zones, chances,
-        )  # fmt: skip
+    def split(self, pages: list[list[str]], code: str) -> list[Split]:
+        return [Split(split(BREAK.join(["", *fragments, ""]), language(code))) for fragments in pages]
+
+    def _read(self, pages: list[Page], code: str) -> list[Text]:
+        distinct = [page.distinct_fragments() for page in pages]
+        fragments = [[fragment for fragment, _ in own] for own in distinct]
+        lexicon, splits = self.lexicon(code), self.split(fragments, code)
+        tokens, texts = [own.pieces[1::2] for own in splits], []
+        for index, (facts, vectors) in enumerate(lexicon.look_up(tokens)):
+            page, (pieces, chances) = pages[index], splits[index]
+            keys, stems, traits, link_classes, sizes, initials = facts
+            if chances is None and lexicon.tagger:
+                chances = lexicon.tagger.chances(vectors)
+            elif chances is None:
+                chances = np.zeros((len(keys), len(TAGS)), np.float32)
+                chances[:, NOUN] = traits & (Trait.LETTERS | Trait.STOP) == Trait.LETTERS
+            if code != "en":  # Other languages' stop lists hold common nouns, such as "empleo".
+                traits[chances[:, NOUN] > 0.95] &= ~np.uint32(Trait.STOP)
+            fragment = np.cumsum(keys == keys[0]) - 1
+            zones, name = np.array([*(zone for _, zone in distinct[index]), 0])[fragment], site_name(page.url)
+            text = Text(
+                page, name, Brand(page, name), lexicon.words, fragments[index], pieces, tokens[index],
+                keys, stems, traits, link_classes, sizes, initials, fragment, zones, chances,
+            )  # fmt: skip
+            texts.append(text)
+        return texts

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 import regex
 import Stemmer
@@ -12,7 +12,8 @@ from extraction.languages import Language
 BREAK = "\n"  # The token between fragments.
 _SEAM = "\t"  # White space that parts the words of a script without spaces, and is never shown.
 _TOKEN = r"""
-    (?:\p{Lu}\.){2,}+
+    [a-zA-Z]++(?=\s)  # Only a short cut.
+    | (?:\p{Lu}\.){2,}+
     | \w++ (?: (?: [-‐‑'’&@] | \.(?=[\p{Ll}\d]|NET) | (?<=\d)[,/:](?=\d) ) \w++ )*+
       (?: (?: \+\+? | (?<!\w\w)\# ) (?!\w) )?
     | \n | (?<!\w)\.(?i:net)\b | \S
@@ -47,7 +48,8 @@ class Trait:
 @cache
 def _splitter(elisions: str) -> Callable[[str], list[str]]:
     elided = f"(?i:{elisions})['’](?=\\p{{L}}) |" if elisions else ""
-    return regex.compile(f"({elided}{_TOKEN})", regex.VERBOSE).split
+    # By default the GIL is given up and taken again for each token.
+    return partial(regex.compile(f"({elided}{_TOKEN})", regex.VERBOSE).split, concurrent=False)
 
 
 def _with_seams(run: regex.Match[str]) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from extraction.arrays import Tensors
-from extraction.features import Features
+from extraction.features import Counts, Features
 from extraction.page import Zone
 from extraction.tokens import Trait
 from training.pages import FOLDS, MODEL, Example
@@ -43,7 +43,7 @@ class Counter:
             for column, seen in enumerate(columns):
                 rows = self._hashes.searchsorted(seen).clip(max=len(self._hashes) - 1)
                 self._counts[example.fold, rows[self._hashes[rows] == seen], column] += 1
-        self._tables = [self.table(fold) for fold in range(FOLDS)]
+        self._tables = [Counts(self.table(fold)) for fold in range(FOLDS)]
 
     def features(self, example: Example) -> Features:
         """From counts that leave out the page's own fold, as the shipped ones leave out a new page."""

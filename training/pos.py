@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from extraction.arrays import Hashes, Tensors, find
+from extraction.arrays import Hashes, HashTable, Tensors
 from extraction.pos import TAGS, PosTagger, clues, tag_scores
 from extraction.tokens import BREAK, lower
 from training.weights import parameter, seed_everything, ship, to_arrays
@@ -66,16 +66,16 @@ def in_heading_case(sentence: Sentence) -> Sentence:
 
 def encode(sentences: list[Sentence]) -> tuple[Hashes, torch.Tensor]:
     tokens = [token for sentence in sentences for token in [(BREAK, ""), *sentence]] + [(BREAK, "")]
-    known = {word: clues(word, lower(word)) for word in {word for word, _ in tokens}}
+    words = [word for word, _ in tokens]
     tags = [TAGS.index(tag) if tag in TAGS else UNTAGGED for _, tag in tokens]
-    return np.array([known[word] for word, _ in tokens], np.uint32), torch.tensor(tags)
+    return clues(words, list(map(lower, words))), torch.tensor(tags)
 
 
 def train(sentences: list[Sentence]) -> Tensors:
     hashes, tags = encode(sentences)
     seen, counts = np.unique(hashes, return_counts=True)
     table = np.union1d(seen[np.argsort(-counts, kind="stable")[:MOST_CLUES]], np.zeros(1, np.uint32))
-    rows = torch.from_numpy(find(table, hashes))
+    rows = torch.from_numpy(HashTable(table).find(hashes))
     # Hiding rare clues teaches the network to tag the words that it will never have seen.
     hiding = torch.from_numpy(0.1 + 1.5 / (2 + counts[seen.searchsorted(hashes)])).float()
     vectors = torch.nn.Embedding(len(table), WIDTH, padding_idx=0, sparse=True)

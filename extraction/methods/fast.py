@@ -1,13 +1,14 @@
 """The `fast` method: a small learned ranker over wide candidates and cheap features."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from extraction.acceptable import acceptable_phrases
 from extraction.arrays import Floats, Ints, shipped
 from extraction.candidates import Candidates
-from extraction.features import Features
+from extraction.features import Counts, Features
 from extraction.network import Weights, compare, sift, sigmoid
 from extraction.selection import Ranking
 from extraction.text import Text
@@ -53,13 +54,18 @@ def make_shortlist(weights: Weights, features: Features) -> Shortlist:
     )
 
 
+@cache
+def _counts() -> Counts:
+    return Counts(shipped("counts"))
+
+
 def shortlist_of(text: Text) -> Shortlist:
     pool = acceptable_phrases(text)
     if not len(pool.candidates):
         nothing = np.zeros((0, 2), np.float32)
         return Shortlist(pool.candidates, pool.candidates.starts, nothing, nothing, nothing, nothing[:, 0])
     if text.language.code == "en":
-        return make_shortlist(shipped("fast"), Features(pool, shipped("counts")))
+        return make_shortlist(shipped("fast"), Features(pool, _counts()))
     return make_shortlist(shipped("fast-any-language"), Features(pool, None))
 
 

@@ -83,7 +83,7 @@ def test_bonus_counts_whole_words_wherever_they_stand():
 def test_words_that_are_forgotten_read_the_same_and_take_no_room():
     reader, pages = Reader(), [text_page(f"We sell gate {number}, part X{number}.") for number in range(1000, 1300)]
     texts = [reader.read(page) for page in pages]
-    assert len(reader.lexicon("en").facts) < 50
+    assert len(reader.lexicon("en")) < 50
     assert np.array_equal(texts[-1].chances, Reader().read(pages[-1]).chances)
 
 
