@@ -12,22 +12,18 @@ from msgspec.structs import replace
 
 from extraction.encoder import choose_device
 from extraction.options import TagOptions
-from extraction.record import Document, Record
+from extraction.record import Record, Source, Unread
 from extraction.worker import LocalWorker, SharedEncoders, Worker
 
 _BATCH_DOCUMENTS = 16
 _GPU_BATCH_DOCUMENTS = 64
 _BATCH_BYTES = 10_000_000
 
-Job = tuple[Document, Future[Record]]
+Job = tuple[Source, Future[Record]]
 
 
 def default_workers() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _size(document: Document) -> int:
-    return len(document.html or document.text or "")
 
 
 class Engine:
@@ -53,25 +49,25 @@ class Engine:
         for lane in self._lanes:
             lane.start()
 
-    def submit(self, document: Document) -> Future[Record]:
+    def submit(self, document: Source) -> Future[Record]:
         """Never blocks: the caller keeps about `capacity` documents in flight."""
         if not self._lanes:
             raise RuntimeError("The engine is closed.")
         future: Future[Record] = Future()
-        if document.record.status == "ok":
+        if isinstance(document, Unread) or document.record.status == "ok":
             self._jobs.put((document, future))
         else:
             future.set_result(self.stamp(document.record))
         return future
 
-    def map(self, documents: Iterable[Document]) -> Iterator[Record]:
+    def map(self, documents: Iterable[Source]) -> Iterator[Record]:
         """Records in the documents' order, reading only a little ahead."""
         waiting: deque[tuple[Future[Record], int]] = deque()
         held = 0
         try:
             for document in documents:
-                waiting.append((self.submit(document), _size(document)))
-                held += _size(document)
+                waiting.append((self.submit(document), document.size))
+                held += document.size
                 while waiting and (waiting[0][0].done() or len(waiting) >= self.capacity or held > self.capacity << 20):
                     future, size = waiting.popleft()
                     held -= size
@@ -111,13 +107,13 @@ class Engine:
         except queue.Empty:
             return
 
-    def _serve(self, tag: Callable[[list[Document]], list[Record]]) -> None:
+    def _serve(self, tag: Callable[[list[Source]], list[Record]]) -> None:
         # A batch is whatever has gathered while the last one ran, so nothing waits for a batch to fill.
         while first := self._jobs.get():
-            batch, size = [first], _size(first[0])
+            batch, size = [first], first[0].size
             for job in self._waiting_jobs():
                 batch.append(job)
-                size += _size(job[0])
+                size += job[0].size
                 if len(batch) >= self._batch_documents or size > _BATCH_BYTES:
                     break
             batch = [job for job in batch if job[1].set_running_or_notify_cancel()]

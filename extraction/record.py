@@ -1,5 +1,6 @@
 """What goes into the engine and what comes out."""
 
+from collections.abc import Callable
 from typing import Any, Literal, get_args
 
 import msgspec
@@ -95,3 +96,28 @@ class Document(Struct):
     content_type: str | None = None  # The HTTP header, which may name the encoding of bytes.
     text: str | None = None
     title: str | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.html or self.text or "")
+
+    def read(self) -> "Document":
+        return self
+
+
+class Unread(Struct):
+    """A document that a worker parses for itself, so that the process which feeds all workers only moves bytes."""
+
+    parse: Callable[[bytes, str], Document]
+    content: bytes
+    place: str
+
+    @property
+    def size(self) -> int:
+        return len(self.content)
+
+    def read(self) -> Document:
+        return self.parse(self.content, self.place)
+
+
+Source = Document | Unread

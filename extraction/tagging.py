@@ -17,7 +17,7 @@ from extraction.methods import Method
 from extraction.methods.fast import Fast
 from extraction.options import DEFAULT_MODEL, TagOptions
 from extraction.page import skimmed
-from extraction.record import Document, Record
+from extraction.record import Record, Source
 from extraction.selection import Selector
 from extraction.text import Reader
 
@@ -101,7 +101,7 @@ class Tagging:
 
         return WebEmbedRank(self._load_embedder())
 
-    def tag(self, documents: list[Document]) -> list[Record]:
+    def tag(self, documents: list[Source]) -> list[Record]:
         """One record a document. A document that raises is `failed`, and costs the others nothing."""
         try:
             return self._tag(documents)
@@ -109,10 +109,10 @@ class Tagging:
             if len(documents) > 1:
                 return [record for document in documents for record in self.tag([document])]
             logger.debug("Tagging failed", exc_info=True)
-            return [replace(documents[0].record, status="failed", detail=f"Tagging raised {error!r:.200}.")]
+            return [replace(documents[0].read().record, status="failed", detail=f"Tagging raised {error!r:.200}.")]
 
-    def _tag(self, documents: list[Document]) -> list[Record]:
-        admitted = [admit(document) for document in documents]
+    def _tag(self, documents: list[Source]) -> list[Record]:
+        admitted = [admit(document.read()) for document in documents]
         records = [record for record, page in admitted if page]
         pages = [skimmed(page) if self._skims else page for _, page in admitted if page]
         if pages:

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from extraction.encoder import load_encoder
 from extraction.errors import SitetagsError
 from extraction.options import TagOptions
-from extraction.record import Document, Record
+from extraction.record import Record, Source
 
 if TYPE_CHECKING:
     from extraction.arrays import Floats
@@ -45,7 +45,7 @@ class LocalWorker:
         self._pools = ThreadpoolController()  # It finds only the libraries that are loaded by now.
         self.fingerprint = self._tagging.fingerprint
 
-    def tag(self, documents: list[Document]) -> list[Record]:
+    def tag(self, documents: list[Source]) -> list[Record]:
         with self._limiting, self._pools.limit(limits=1):
             return self._tagging.tag(documents)
 
@@ -105,7 +105,7 @@ class Worker:
                 raise SitetagsError("A tagging process died as it started; try fewer --workers.") from error
             raise
 
-    def tag(self, documents: list[Document]) -> list[Record]:
+    def tag(self, documents: list[Source]) -> list[Record]:
         """If the process dies, each document is tried alone in a new one, so that only the culprit fails."""
         try:
             return self._tag(documents)
@@ -120,18 +120,18 @@ class Worker:
             with suppress(OSError), process:  # Closes the pipes and waits.
                 pass
 
-    def _tag(self, documents: list[Document]) -> list[Record]:
+    def _tag(self, documents: list[Source]) -> list[Record]:
         if not self._process:
             self.start()
         return list(self._ask(documents))
 
-    def _tag_alone(self, document: Document) -> Record:
+    def _tag_alone(self, document: Source) -> Record:
         try:
             return self._tag([document])[0]
         except (*_DIED, SitetagsError) as error:
             self.stop()
             detail = str(error) if isinstance(error, SitetagsError) else "The tagging process died on this page."
-            return replace(document.record, status="failed", detail=detail)
+            return replace(document.read().record, status="failed", detail=detail)
 
     def _ask(self, message: object) -> Any:
         assert self._process and self._process.stdout and self._process.stdin

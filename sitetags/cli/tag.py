@@ -17,7 +17,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from extraction.errors import SitetagsError
 from extraction.options import TagOptions
-from extraction.record import Document, Record
+from extraction.record import Record, Source
 from pipelines.appending import AppendFile
 from pipelines.records import NotRecordsError, read_records
 from sitetags.cli.flags import add_flags
@@ -98,12 +98,12 @@ def _check_replaceable(output: Path) -> None:
         raise SitetagsError(f"{output} exists and is not a file of records; write to another file.") from None
 
 
-def _first_few(documents: Iterator[Document]) -> tuple[list[Document], bool]:
+def _first_few(documents: Iterator[Source]) -> tuple[list[Source], bool]:
     """The first documents, and whether they are all."""
     first, size = [], 0
     for document in documents:
         first.append(document)
-        size += len(document.html or document.text or "")
+        size += document.size
         if len(first) > _FEW_DOCUMENTS or size > _FEW_BYTES:
             return first, False
     return first, True

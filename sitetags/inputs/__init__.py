@@ -10,8 +10,8 @@ from w3lib.encoding import read_bom
 
 from extraction.errors import SitetagsError
 from extraction.files import decode
-from extraction.record import MAX_PAGE_BYTES, Document, Record
-from sitetags.inputs.lines import encodable, parse_json_lines, refused
+from extraction.record import MAX_PAGE_BYTES, Document, Record, Source, Unread
+from sitetags.inputs.lines import encodable, json_entries, refused
 from sitetags.inputs.streams import opened
 
 _PACKED_SUFFIX = re.compile(r"\.(?:gz|bz2|xz|zst)$")
@@ -88,7 +88,7 @@ class Inputs:
                 else:
                     self.passed_over += 1
 
-    def __iter__(self) -> Iterator[Document]:
+    def __iter__(self) -> Iterator[Source]:
         for path, in_folder in self._files:
             try:
                 with opened(path, self._count) as (head, stream):
@@ -100,11 +100,11 @@ class Inputs:
     def _count(self, size: int) -> None:
         self.bytes_read += size
 
-    def _read(self, path: str, format: str | None, head: bytes, stream: IO[bytes]) -> Iterator[Document]:
+    def _read(self, path: str, format: str | None, head: bytes, stream: IO[bytes]) -> Iterator[Source]:
         if format is None:
             self.passed_over += 1
         elif format == "lines":
-            yield from (document for document, _ in parse_json_lines(head, stream, path))
+            yield from (entry if isinstance(entry, Unread) else entry[0] for entry in json_entries(head, stream, path))
         elif format == "warc":
             from pipelines.warc import read_warc
 

@@ -13,7 +13,7 @@ import msgspec
 from w3lib.encoding import read_bom
 
 from extraction.errors import SitetagsError
-from extraction.record import MAX_PAGE_BYTES, Document, Record, Status
+from extraction.record import MAX_PAGE_BYTES, Document, Record, Status, Unread
 from pipelines.sites import parse_site
 from sitetags.inputs.streams import name_of, opened
 
@@ -22,6 +22,7 @@ MAX_LINE_LENGTH = 6 * MAX_PAGE_BYTES + 100_000  # JSON may spell one byte of a p
 Fields = dict[str, Any]
 
 _DECODER = json.JSONDecoder(strict=False)  # Unlike msgspec, it takes pandas' NaN and half a surrogate pair.
+_PADDING = b"\x1a \t\r\n,"
 _NOT_SPACE = re.compile(r"\S")
 _INDENTED_OR_ARRAY = re.compile(rb"\s*(?:\[\s*(?:\{|$)|\{\s*$)")
 
@@ -29,7 +30,8 @@ _INDENTED_OR_ARRAY = re.compile(rb"\s*(?:\[\s*(?:\{|$)|\{\s*$)")
 def read_json_lines(path: str | Path) -> Iterator[tuple[Document, Fields]]:
     """Each line's document and all its fields. A bad line gives a document whose record's status is not `ok`."""
     with opened(path) as (head, stream):
-        yield from parse_json_lines(head, stream, str(path))
+        for entry in json_entries(head, stream, str(path)):
+            yield _parse(entry.content, entry.place) if isinstance(entry, Unread) else entry
 
 
 class _Recoded:
@@ -45,7 +47,8 @@ class _Recoded:
         return self._text.read(size).encode()
 
 
-def parse_json_lines(head: bytes, stream: IO[bytes], path: str) -> Iterator[tuple[Document, Fields]]:
+def json_entries(head: bytes, stream: IO[bytes], path: str) -> Iterator[Unread | tuple[Document, Fields]]:
+    """Ordinary lines are left unread."""
     encoding = read_bom(head)[0] or "utf-8"
     is_usual = encoding == "utf-8" and (b"\n" in head or b"\r" not in head)
     source = stream if is_usual else _Recoded(stream, encoding)
@@ -62,8 +65,8 @@ def parse_json_lines(head: bytes, stream: IO[bytes], path: str) -> Iterator[tupl
         if number == 1 and _INDENTED_OR_ARRAY.match(line):
             objects = _whole_json(line + source.read(MAX_LINE_LENGTH), path)
             yield from (_document(fields, f"{path}:{count}") for count, fields in enumerate(objects, 1))
-        elif line := line.rstrip(b"\x1a \t\r\n,"):
-            yield _parse(line, place)
+        elif line.lstrip(_PADDING):
+            yield Unread(_line_document, line, place)
 
 
 def _whole_json(data: bytes, path: str) -> Iterator[object]:
@@ -90,7 +93,12 @@ def encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def _line_document(line: bytes, place: str) -> Document:
+    return _parse(line, place)[0]
+
+
 def _parse(line: bytes, place: str) -> tuple[Document, Fields]:
+    line = line.rstrip(_PADDING)
     with suppress(ValueError, msgspec.DecodeError, RecursionError):
         return _document(msgspec.json.decode(line), place)
     try:

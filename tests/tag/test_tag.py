@@ -31,7 +31,7 @@ def tag(*arguments, **options):
 
 def read(tmp_path, name, content):
     (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return list(Inputs([str(tmp_path / name)], None))
+    return [source.read() for source in Inputs([str(tmp_path / name)], None)]
 
 
 def warc():
