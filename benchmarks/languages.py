@@ -12,7 +12,7 @@ from extraction.lexicon import Lexicon
 from extraction.markup import html_page
 from extraction.methods.fast import Fast
 from extraction.options import TagOptions
-from extraction.page import skimmed
+from extraction.skim import skimmed
 from extraction.pos import has_tagger
 from extraction.selection import Selector
 from extraction.text import Reader

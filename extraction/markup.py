@@ -55,7 +55,8 @@ def html_page(html: str, url: str | None = None) -> Page:
     title = unescape(next(titles, None) or metas.get("og:title", ""))
     description = unescape(metas.get("description") or metas.get("og:description", ""))
     page = make_page(url, title, description, *visible_text(root))
-    page.root, page.declared_language, page.hints = root, root.get("lang", ""), _hints(root, metas)
+    page.is_html, page.root = True, root
+    page.declared_language, page.hints = root.get("lang", ""), _hints(root, metas)
     errors = root.getroottree().parser.error_log.filter_from_fatals()
     page.too_deep = any(error.type_name == "ERR_RESOURCE_LIMIT" for error in errors)
     return page

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import IntFlag
 from itertools import compress
 
@@ -31,8 +31,6 @@ class Zone(IntFlag):
 
 
 _HEAD = (Zone.TITLE.value, Zone.DESCRIPTION.value)
-_HEADING, _MENU, _FOOTER = Zone.HEADING.value, Zone.MENU.value, Zone.FOOTER.value
-_SKIMMED_CHARACTERS = {_MENU: 900, _FOOTER: 400}
 _PROSE = int(Zone.BODY | Zone.PARAGRAPH)
 _PUBLIC_ZONES = {
     name: Zone[name.upper()].value for name in ("title", "description", "heading", "body", "link", "menu", "footer")
@@ -61,7 +59,8 @@ class Page:
     # Text that isn't shown but hints at what matters, by source: site_name, name, social, alt.
     hints: dict[str, str] = field(default_factory=dict)
     declared_language: str = ""
-    root: etree._Element | None = None  # The whole parsed tree; None for plain text.
+    is_html: bool = False
+    root: etree._Element | None = None  # The whole parsed tree, until the page's kind is known.
     words: int = 0  # These two count what is past the limits too.
     characters: int = 0
     too_deep: bool = False  # The parser stopped at its nesting limit.
@@ -104,19 +103,6 @@ def text_page(text: str, title: str | None = None, url: str | None = None) -> Pa
         lines.append(line)
     paragraphs.append(" ".join(lines))
     return make_page(url, title or "", "", paragraphs, [_PROSE] * len(paragraphs))
-
-
-def skimmed(page: Page) -> Page:
-    """The page without the far ends of its menus and footer: often half of its words, and hardly ever a tag."""
-    left, kept = dict(_SKIMMED_CHARACTERS), []
-    for fragment, zones in page.distinct_fragments():
-        # Sentences and headings are content, whatever their container is called.
-        part = 0 if len(fragment) > 60 or zones & _HEADING else zones & _FOOTER or zones & _MENU
-        if part:
-            left[part] -= len(fragment)
-        if not part or left[part] > 0 or "©" in fragment:
-            kept.append((fragment, zones))
-    return replace(page, fragments=[fragment for fragment, _ in kept], zones=[zones for _, zones in kept])
 
 
 def zone_names(zones: int) -> list[str]:

@@ -16,9 +16,9 @@ from extraction.intake import admit
 from extraction.methods import Method
 from extraction.methods.fast import Fast
 from extraction.options import DEFAULT_MODEL, TagOptions
-from extraction.page import skimmed
 from extraction.record import Record, Source
 from extraction.selection import Selector
+from extraction.skim import abridged, skimmed
 from extraction.text import Reader
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class Tagging:
         self._selector = Selector(options, excluded)
         self._reader = self._load_reader()
         self._method = method or self._load_method()
-        self._skims = method is None and options.method in ("fast", "transformer")
+        self._skim = None if method else {"fast": abridged, "transformer": skimmed}.get(options.method)
         self._name_concepts = self._linker.name_concepts if options.concepts else None
         self._placer = self._load_placer() if options.categories or options.vectors else None
         self.fingerprint = _fingerprint(options, [*self._digests, *excluded])
@@ -114,7 +114,7 @@ class Tagging:
     def _tag(self, documents: list[Source]) -> list[Record]:
         admitted = [admit(document.read()) for document in documents]
         records = [record for record, page in admitted if page]
-        pages = [skimmed(page) if self._skims else page for _, page in admitted if page]
+        pages = [self._skim(page) if self._skim else page for _, page in admitted if page]
         if pages:
             texts = self._reader.read_many(pages, [record.language or "en" for record in records])
             for record, ranking in zip(records, self._method.rank(texts), strict=True):

@@ -10,7 +10,8 @@ import numpy as np
 from extraction.acceptable import Pool, acceptable_phrases
 from extraction.arrays import Floats, Ints, text_hash
 from extraction.markup import html_page
-from extraction.page import Page, Zone, skimmed, text_page
+from extraction.page import Page, Zone, text_page
+from extraction.skim import skimmed
 from extraction.text import Reader
 from sitetags.inputs.lines import read_json_lines
 from sitetags.results.evaluate import score, stemmed
