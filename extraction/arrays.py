@@ -1,6 +1,7 @@
 """Array types, and the shipped tables and weights."""
 
 import zlib
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,11 @@ def shipped(name: str) -> Tensors:
 
 
 def text_hash(text: str) -> int:
-    return zlib.crc32(text.encode())
+    return text_hashes([text])[0]
+
+
+def text_hashes(texts: Iterable[str]) -> list[int]:
+    return list(map(zlib.crc32, map(str.encode, texts)))
 
 
 def grouped(hashes: Hashes) -> tuple[Ints, Ints]:

@@ -12,6 +12,7 @@ from extraction.tokens import Trait
 
 RELATIONS = 6
 _ZONE_BITS = np.array([zone.value for zone in Zone])
+_TELLING_ZONES = [list(Zone).index(zone) for zone in (Zone.TITLE, Zone.DESCRIPTION, Zone.H1, Zone.HEADING)]
 _WORD_ZONES = np.array([Zone.TITLE, Zone.DESCRIPTION, Zone.H1, Zone.HEADING, Zone.BODY, Zone.MENU, Zone.PARAGRAPH])
 _WORD_TRAITS = np.array([Trait.CAPITAL, Trait.ALL_CAPITALS, Trait.DIGITS, Trait.HYPHEN, Trait.STOP])
 _ENGLISH_TRAITS = np.array([Trait.PLURAL, Trait.POSSESSIVE, Trait.PARTICIPLE])
@@ -65,7 +66,7 @@ class Features:
         name, tokens = text.site_name, text.tokens
         in_name = (text.opens_with(name[:-2]) & (text.sizes > 2) & (text.sizes <= len(name))).take(first)
         in_name[in_name] = [tokens[index].lower() in name for index in first.compress(in_name).tolist()]
-        usage = np.vstack([np.ones(len(word), bool), ~text.has(Trait.CAPITAL), _bits(text.zones, _WORD_ZONES)])
+        usage = np.concatenate([[word >= 0, ~text.has(Trait.CAPITAL)], _bits(text.zones, _WORD_ZONES)])
         of_word = _columns(np.log1p(_tally(usage, word)), np.log1p(first), in_name)
         blocks = [of_word.take(word, axis=0), _bits(text.traits, _WORD_TRAITS).T]
         if self._counts:
@@ -84,21 +85,20 @@ class Features:
             content, links = content | joints, links & ~joints
         is_break = text.breaks()
         listing = (mark & ~is_break) | (classes == CLASSES.index("C"))
-        zones = text.zones[start]
-        longest, delimited = ~content[before] & ~content[after], mark[before] & mark[after]
+        zones = _bits(text.zones[start], _ZONE_BITS)
+        longest, delimited = ~(content[before] | content[after]), mark[before] & mark[after]
         alone, capital = is_break[before] & is_break[after], text.has(Trait.CAPITAL)
-        in_title, in_description = zones & Zone.TITLE.value > 0, zones & Zone.DESCRIPTION.value > 0
+        in_title, in_description, in_h1, in_heading = zones[_TELLING_ZONES]
         sentence = np.bincount(text.fragment)[text.fragment[start]] > 12
         facts = [
-            np.ones(len(start), bool), candidates.accepted, start < _OPENING_TOKENS, start < 3 * _OPENING_TOKENS,
+            start >= 0, candidates.accepted, start < _OPENING_TOKENS, start < 3 * _OPENING_TOKENS,
             content[before], content[after], links[before], links[after],
-            longest, longest & in_title, longest & in_description, longest & sentence,
-            longest & (zones & Zone.H1.value > 0),
-            delimited, delimited & in_title, alone, alone & (zones & Zone.HEADING.value > 0),
+            longest, longest & in_title, longest & in_description, longest & sentence, longest & in_h1,
+            delimited, delimited & in_title, alone, alone & in_heading,
             listing[before], listing[after], listing[before] & listing[after],
             sentence, sentence & capital[start] & ~mark[before], ~capital[after - 1],
         ]  # fmt: skip
-        return np.vstack([np.array(facts), _bits(zones, _ZONE_BITS)])
+        return np.concatenate([facts, zones])
 
     def _phrase_features(self) -> Floats:
         candidates, text, grid = self.candidates, self._text, self._grid
@@ -117,7 +117,7 @@ class Features:
             np.log1p(text.fragment[candidates.starts]),
             np.log1p(characters[ends - 1] - characters[candidates.starts - 1]),
             _LENGTHS.take(content[ends - 1] - content[candidates.starts - 1], axis=0),
-            np.broadcast_to(np.log1p(page), (len(grid), len(page))),
+            np.log1p([page]).repeat(len(grid), axis=0),
         ]
         if self._counts:
             blocks += [self._counts.of(candidates.hashes), _LENGTHS.take(candidates.lengths, axis=0), words[-1]]
@@ -130,15 +130,13 @@ class Features:
         phrases = list(map(text.spell, grid[:, 0].tolist(), (grid[:, -1] + 1).tolist()))
         hints = [text.page.hints.get(source, "").lower() for source in ("name", "social", "alt")]
         lowered = [phrase.lower() for phrase in phrases]
-        hinted = np.array([[phrase in hint for phrase in lowered] for hint in hints]).T
-        blocks = [self.of_all[rows], words.min(axis=0), words.max(axis=0), hinted]
+        hinted = np.array([list(map(hint.__contains__, lowered)) for hint in hints], bool).T
+        blocks = [self.of_all.take(rows, axis=0), words.min(axis=0), words.max(axis=0), hinted]
         blocks.append(np.array([phrase[0].isupper() and text.brand.is_name(phrase) for phrase in phrases]))
         if self._counts:
-            before, after = grid[:, 0] - 1, grid[:, -1] + 1
-            blocks += [words[0], self._words[before], self._words[after]]
-            blocks.append(self._words[np.maximum(before - 1, 0)])
-            blocks += [_CLASSES[self._pool.classes[tokens]] for tokens in (grid[:, 0], grid[:, -1])]
-            blocks.append(_CLASSES[self._pool.classes[grid]].max(axis=1))
+            around = np.maximum(grid[:, [0, 0, -1, 0]] + [0, -1, 1, -2], 0)
+            classes = _CLASSES.take(self._pool.classes.take(grid.T), axis=0)
+            blocks += [self._words.take(around, axis=0).reshape(len(rows), -1), classes[0], classes[-1], classes.max(0)]
         return _columns(*blocks)
 
     def relations(self, rows: Ints) -> Floats:
@@ -149,8 +147,10 @@ class Features:
         bags = np.zeros((len(rows), len(distinct)), np.float32)
         bags[np.arange(len(rows))[:, None], word.reshape(stems.shape)] = 1
         shared, fragment = bags @ bags.T, self._text.fragment[grid[:, 0]]
-        holds = shared == bags.sum(axis=1)
+        holds = shared == shared.diagonal()
         apart, distance = shared == 0, np.abs(fragment - fragment[:, None])
         kinds = [holds, holds.T, ~apart & ~holds & ~holds.T, apart & (distance == 0), apart & (distance < 3), apart]
-        related = np.array(kinds, np.float32) * (1 - np.eye(len(rows), dtype=np.float32))
-        return np.asarray(related / np.sqrt(related.sum(axis=2, keepdims=True).clip(min=1)), np.float32)
+        related = np.array(kinds, np.float32)
+        related.reshape(RELATIONS, -1)[:, :: len(rows) + 1] = 0  # A phrase doesn't heed itself.
+        related /= np.sqrt(np.maximum(related @ np.ones((len(rows), 1), np.float32), 1))
+        return related

@@ -5,7 +5,7 @@ from itertools import chain, filterfalse
 
 import numpy as np
 
-from extraction.arrays import Floats, Hashes, text_hash
+from extraction.arrays import Floats, Hashes, text_hashes
 from extraction.languages import Language
 from extraction.pos import PosTagger, clues, has_tagger
 from extraction.tokens import Words, lower
@@ -45,8 +45,8 @@ class Lexicon:
             self._vectors = np.resize(self._vectors, (end + len(new), self._vectors.shape[1]))
         words, classes, lowered = self.words, self.words.language.classes, list(map(lower, new))
         self._facts[start:end].T[:] = [
-            list(map(text_hash, map(words.key, lowered))),
-            list(map(text_hash, map(words.stem, lowered))),
+            text_hashes(map(words.key, lowered)),
+            text_hashes(map(words.stem, lowered)),
             list(map(words.traits, new, lowered)),
             [ord(classes.get(word, "\0")) for word in lowered],
             list(map(len, new)),

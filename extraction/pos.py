@@ -18,7 +18,7 @@ _SHAPES = regex.compile(r"(\p{Lu}+)|(\p{L}[\p{Ll}\p{Lo}\p{M}]*)|(\d+)")
 def _shape(word: str) -> str:
     if word.isalpha():
         return "a" if word.islower() else "Aa" if word[1:].islower() else "A"
-    return _SHAPES.sub(lambda run: " Aa0"[run.lastindex or 0], word[:12])
+    return _SHAPES.sub(lambda run: " Aa0"[run.lastindex or 0], word[:12], concurrent=False)
 
 
 def _clues(word: str, lowered: str) -> str:
@@ -39,7 +39,10 @@ def tag_scores(weights: dict[str, Any], vectors: Any) -> Any:
     """Tag scores from word vectors, as NumPy arrays or, in training, torch tensors. Two rows are lost at each end."""
     for layer in ("near", "far"):
         left, own, right = weights[layer]
-        mixed = vectors[:-2] @ left + vectors[1:-1] @ own + vectors[2:] @ right + weights[f"{layer}_bias"]
+        mixed = vectors[:-2] @ left
+        mixed += vectors[1:-1] @ own
+        mixed += vectors[2:] @ right
+        mixed += weights[f"{layer}_bias"]
         vectors = rectified(mixed)
     return vectors @ weights["tags"] + weights["tags_bias"]
 

@@ -106,12 +106,14 @@ class Words:
     def stems(self, phrase: str) -> frozenset[str]:
         """What two phrases share when one adds nothing to the other, as "web design" and "Web-Designers"."""
         words = lower(phrase).replace("'s", "").replace("+", "p").replace("#", "s")
-        return frozenset(self._stem(word) for word in _WORD.findall(words) if word not in self.language.classes)
+        return frozenset(
+            self._stem(word) for word in _WORD.findall(words, concurrent=False) if word not in self.language.classes
+        )
 
     def traits(self, word: str, lowered: str) -> int:
         if word.isalpha():
             traits = Trait.LETTERS if len(word) < 50 and (word.isascii() or not _NO_TAG.search(word)) else 0
-        elif _NO_TAG.search(word):
+        elif _NO_TAG.search(word, concurrent=False):
             return 0
         else:
             traits = (

@@ -112,7 +112,7 @@ def main() -> None:
     excerpter, network = Excerpter(model.tokenizer()), adaptable(model)
 
     def lesson(example: Example) -> Lesson:
-        shortlist = make_shortlist(fast, counter.features(example))
+        shortlist = make_shortlist(fast, counter.features(example)).best_first()
         rows = shortlist.rows[:RESCORED]
         return Lesson(shortlist, excerpter.sequence(shortlist.candidates, rows), example.targets[rows])
 

@@ -86,7 +86,7 @@ def _train_and_report(name: str, examples: list[Example], features: Callable[[Ex
     seed_everything()
     labelled = [example for example in examples if example.is_for_training]
     weights = train_ranker(labelled, list(map(features, labelled)))
-    report(name, examples, lambda example: make_shortlist(weights, features(example)).rows)
+    report(name, examples, lambda example: make_shortlist(weights, features(example)).best_first().rows)
     return weights
 
 

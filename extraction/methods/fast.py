@@ -19,39 +19,40 @@ LEAST_SCORE = 0.04
 
 @dataclass(slots=True)
 class Shortlist:
-    """The best candidates, best first, with all that is known of them."""
+    """The best candidates, with all that is known of them."""
 
     candidates: Candidates
     rows: Ints
     features: Floats
     relations: Floats
     logits: Floats
+    scores: Floats
     bonus: Floats
 
-    @property
-    def scores(self) -> Floats:
-        return blend(self.logits)
+    def best_first(self) -> "Shortlist":
+        best = np.argsort(-self.scores, kind="stable")
+        rows, facts, logits, scores, bonus = (
+            values[best] for values in (self.rows, self.features, self.logits, self.scores, self.bonus)
+        )
+        return Shortlist(self.candidates, rows, facts, self.relations[:, best][..., best], logits, scores, bonus)
 
 
 def blend(logits: Floats) -> Floats:
     """The mean of two chances: that a model labeller would choose the phrase, and that the site's authors would."""
-    scores: Floats = sigmoid(logits).mean(axis=1)
-    return scores
+    model, authors = sigmoid(logits).T
+    return np.asarray((model + authors) / 2)
 
 
 def sifted(weights: Weights, features: Features) -> Ints:
-    return np.argsort(-sift(weights, features.of_all), kind="stable")[:SHORTLIST]
+    order: Ints = (-sift(weights, features.of_all)).argsort(kind="stable")
+    return order[:SHORTLIST]
 
 
 def make_shortlist(weights: Weights, features: Features) -> Shortlist:
     rows = sifted(weights, features)
     facts, relations = features.of_shortlist(rows), features.relations(rows)
     logits = compare(weights, facts, relations)
-    best = np.argsort(-blend(logits), kind="stable")
-    rows = rows[best]
-    return Shortlist(
-        features.candidates, rows, facts[best], relations[:, best][..., best], logits[best], features.bonus[rows]
-    )
+    return Shortlist(features.candidates, rows, facts, relations, logits, blend(logits), features.bonus[rows])
 
 
 @cache
@@ -63,7 +64,8 @@ def shortlist_of(text: Text) -> Shortlist:
     pool = acceptable_phrases(text)
     if not len(pool.candidates):
         nothing = np.zeros((0, 2), np.float32)
-        return Shortlist(pool.candidates, pool.candidates.starts, nothing, nothing, nothing, nothing[:, 0])
+        relations, scores = np.zeros((0, 0, 0), np.float32), nothing[:, 0]
+        return Shortlist(pool.candidates, pool.candidates.starts, nothing, relations, nothing, scores, scores)
     if text.language.code == "en":
         return make_shortlist(shipped("fast"), Features(pool, _counts()))
     return make_shortlist(shipped("fast-any-language"), Features(pool, None))

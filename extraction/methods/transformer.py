@@ -35,7 +35,7 @@ class Transformer:
         self._excerpter, self._encoder = Excerpter(model.tokenizer()), load_encoder(model)
 
     def rank(self, texts: list[Text]) -> list[Ranking]:
-        shortlists = [shortlist_of(text) for text in texts]
+        shortlists = [shortlist_of(text).best_first() for text in texts]
         # The model reads only English.
         sequences = {
             index: self._excerpter.sequence(shortlist.candidates, shortlist.rows[:RESCORED])
