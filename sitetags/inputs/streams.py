@@ -15,6 +15,7 @@ else:
     from backports import zstd
 
 _HEAD_BYTES = 4096
+_BUFFER_BYTES = 1 << 20  # A line that lies whole in the buffer is found far faster.
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 
 
@@ -23,17 +24,16 @@ class _Rewound(io.RawIOBase):
 
     def __init__(self, file: Any, on_read: Callable[[int], object] = int) -> None:
         self._file, self._on_read = file, on_read
-        self.head = self._unread = bytes(file.read(_HEAD_BYTES))
+        self.head = bytes(file.read(_HEAD_BYTES))
+        self._unread = io.BytesIO(self.head)
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._unread[: len(buffer)] or self._file.read1(len(buffer))
-        self._unread = self._unread[len(data) :]
-        buffer[: len(data)] = data
-        self._on_read(len(data))
-        return len(data)
+        size: int = self._unread.readinto(buffer) or self._file.readinto1(buffer)
+        self._on_read(size)
+        return size
 
 
 def name_of(path: str | Path) -> str:
@@ -48,4 +48,4 @@ def opened(path: str | Path, on_read: Callable[[int], object] = int) -> Iterator
         packed = _Rewound(file, on_read)
         unpack = zstd.open if packed.head.startswith(_ZSTANDARD) else unpacked
         content = _Rewound(unpack(io.BufferedReader(packed)))
-        yield content.head, io.BufferedReader(content, 1 << 16)
+        yield content.head, io.BufferedReader(content, _BUFFER_BYTES)
