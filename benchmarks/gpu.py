@@ -1,12 +1,13 @@
 """Measure a GPU's speed, and how well its tags agree with the CPU's: python -m benchmarks.gpu PAGES.jsonl"""
 
+import subprocess
 import time
 from argparse import ArgumentParser
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.processes import SITETAGS, cost_per_page, read_rows, write_rows
+from benchmarks.processes import SITETAGS, read_rows, write_rows
 from extraction.arrays import Floats
 from extraction.encoder import choose_device
 from extraction.encoder.model import Model, Sequence
@@ -27,6 +28,18 @@ class Recorder(TorchEncoder):
     def pool(self, sequences: list[Sequence]) -> list[Floats]:
         self.asked += sequences
         return super().pool(sequences)
+
+
+def _time_tag(pages: Path, count: int, device: str) -> str:
+    """The rate is of the last three quarters of the records, by when every worker has started."""
+    started = time.perf_counter()
+    with subprocess.Popen([*SITETAGS, "tag", pages, "--device", device], stdout=subprocess.PIPE) as tag:
+        times = [time.perf_counter() - started for line in tag.stdout or () if b'"status":"failed"' not in line]
+    if tag.returncode or len(times) != count:
+        raise SystemExit("Some pages were not tagged.")
+    steady = times[len(times) // 4 :]
+    rate = len(steady) / (steady[-1] - steady[0])
+    return f"{rate:,.0f} pages a second; the first record after {times[0]:.1f} s, and the last after {times[-1]:.1f} s"
 
 
 def main() -> None:
@@ -52,10 +65,9 @@ def main() -> None:
     print(f"model stage: {len(sequences) / (time.perf_counter() - started):,.0f} pages a second")
 
     with TemporaryDirectory() as scratch:
-        counts = (arguments.count // 10, arguments.count)
-        few, many = (write_rows(Path(scratch, f"{count}.jsonl"), islice(cycle(rows), count)) for count in counts)
-        spent = cost_per_page(lambda pages: [*SITETAGS, "tag", pages, "--device", device], few, many, 1)
-    print(f"tag: {1 / spent.wall:,.0f} pages a second")
+        pages = write_rows(Path(scratch, "pages.jsonl"), islice(cycle(rows), arguments.count))
+        for own in dict.fromkeys([device, "cpu"]):
+            print(f"tag --device {own}: {_time_tag(pages, arguments.count, own)}")
 
 
 if __name__ == "__main__":

@@ -12,9 +12,9 @@ from extraction.lexicon import Lexicon
 from extraction.markup import html_page
 from extraction.methods.fast import Fast
 from extraction.options import TagOptions
-from extraction.skim import skimmed
 from extraction.pos import has_tagger
 from extraction.selection import Selector
+from extraction.skim import skimmed
 from extraction.text import Reader
 from sitetags import Tagger
 from sitetags.results.evaluate import score

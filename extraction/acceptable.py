@@ -6,11 +6,21 @@ from functools import cache
 import numpy as np
 
 from extraction.arrays import Hashes, HashTable, Ints, Mask, text_hash
-from extraction.candidates import MAX_TOKENS, Candidates, gather, phrase_hash, span_hashes, wide_classes, wide_spans
+from extraction.bundle import Bundle
+from extraction.candidates import (
+    MAX_TOKENS,
+    Candidates,
+    Phrases,
+    gather,
+    phrase_hash,
+    span_hashes,
+    wide_classes,
+    wide_spans,
+)
 from extraction.languages import Language
 from extraction.page import Zone
 from extraction.structure import Spans, hostname_spans
-from extraction.text import VERB, Text
+from extraction.text import VERB
 from extraction.tokens import Trait, Words, lower, split
 
 _SUMMARY = int(Zone.TITLE | Zone.DESCRIPTION)
@@ -18,53 +28,59 @@ _SUMMARY = int(Zone.TITLE | Zone.DESCRIPTION)
 
 @dataclass(slots=True)
 class Pool:
-    candidates: Candidates
+    bundle: Bundle
+    phrases: Phrases
+    candidates: list[Candidates]  # The same phrases, text by text.
     classes: Ints
     hostname: Spans
 
 
-def acceptable_phrases(text: Text) -> Pool:
-    classes, hostname = wide_classes(text), hostname_spans(text)
-    accepted = wide_spans(text, classes)
-    boilerplate, legal_words = _boilerplate(text.language)
-    hashes = span_hashes(text, MAX_TOKENS)
-    unwanted = _legal_notices(text, legal_words) | _boilerplate_fragments(text, hashes, boilerplate)
-    accepted[:, text.has(Trait.FILLER) | unwanted[text.fragment]] = False
-    whole_word = ~text.has(Trait.POSSESSIVE)
+def acceptable_phrases(bundle: Bundle) -> Pool:
+    parts = list(zip(bundle.texts, bundle.firsts.tolist(), strict=True))
+    hostname = {(first + start, length) for own, first in parts for start, length in hostname_spans(own)}
+    classes = wide_classes(bundle)
+    accepted = wide_spans(bundle, classes)
+    boilerplate, legal_words = _boilerplate(bundle.language)
+    hashes = span_hashes(bundle, MAX_TOKENS)
+    unwanted = _legal_notices(bundle, legal_words) | _boilerplate_fragments(bundle, hashes, boilerplate)
+    accepted[:, bundle.has(Trait.FILLER) | unwanted[bundle.fragment]] = False
+    whole_word = ~bundle.has(Trait.POSSESSIVE)
     for extra in range(MAX_TOKENS):
         accepted[extra, : max(len(whole_word) - extra, 0)] &= whole_word[extra:]
-    accepted[0] &= ~text.has(Trait.ONE_LETTER) & (
-        text.has(Trait.CAPITAL | Trait.GERUND) | (text.chances[:, VERB] < 0.5)
+    accepted[0] &= ~bundle.has(Trait.ONE_LETTER) & (
+        bundle.has(Trait.CAPITAL | Trait.GERUND) | (bundle.chances[:, VERB] < 0.5)
     )
     for start, length in hostname:  # "Best Buy" and "McDonald's" are whole names.
-        if length <= MAX_TOKENS and (length > 1 or not text.traits[start] & (Trait.STOP | Trait.ONE_LETTER)):
+        if length <= MAX_TOKENS and (length > 1 or not bundle.traits[start] & (Trait.STOP | Trait.ONE_LETTER)):
             accepted[length - 1, start] = True
-    return Pool(gather(text, hashes, accepted, boilerplate), classes, hostname)
+    phrases = gather(bundle, hashes, accepted, boilerplate)
+    return Pool(bundle, phrases, [phrases.of(own, first) for own, first in parts], classes, hostname)
 
 
-def _boilerplate_fragments(text: Text, hashes: Hashes, boilerplate: HashTable) -> Mask:
+def _boilerplate_fragments(bundle: Bundle, hashes: Hashes, boilerplate: HashTable) -> Mask:
     """Fragments such as "Terms of Use", of which no part is a tag either."""
-    starts, lengths = text.breaks().nonzero()[0] + 1, np.bincount(text.fragment) - 1
+    starts, lengths = bundle.breaks().nonzero()[0] + 1, np.bincount(bundle.fragment) - 1
     short = (lengths > 0) & (lengths <= MAX_TOKENS)
     short[short] = boilerplate.find(hashes[lengths[short] - 1, starts[short]]) > 0
     return short
 
 
-def _legal_notices(text: Text, legal_words: Hashes) -> Mask:
+def _legal_notices(bundle: Bundle, legal_words: HashTable) -> Mask:
     """Fragments that speak of cookies or consent, unless that is what the site is about."""
-    places = np.flatnonzero((text.keys == legal_words[1:, None]).any(axis=0))
-    topics = text.keys[places[text.zones[places] & _SUMMARY > 0]].tolist()
-    notices = np.zeros(len(text.fragments) + 1, bool)
-    notices[[text.fragment[place] for place in places if text.keys[place] not in topics]] = True
+    places = legal_words.find(bundle.keys).nonzero()[0]
+    words = bundle.labels(bundle.keys[places], places)
+    topics = words[bundle.zones[places] & _SUMMARY > 0]
+    notices = np.zeros(bundle.fragment[-1] + 1, bool)
+    notices[bundle.fragment[places[~np.isin(words, topics)]]] = True
     return notices
 
 
 @cache
-def _boilerplate(language: Language) -> tuple[HashTable, Hashes]:
+def _boilerplate(language: Language) -> tuple[HashTable, HashTable]:
     forms = Words(language)
 
-    def table(phrases: tuple[str, ...]) -> Hashes:
+    def table(phrases: tuple[str, ...]) -> HashTable:
         keys = ([text_hash(forms.key(lower(word))) for word in split(phrase, language)[1::2]] for phrase in phrases)
-        return np.array(sorted({0, *map(phrase_hash, keys)}), np.uint32)
+        return HashTable(np.array(sorted({0, *map(phrase_hash, keys)}), np.uint32))
 
-    return HashTable(table(language.boilerplate)), table(language.legal)
+    return table(language.boilerplate), table(language.legal)

@@ -32,12 +32,15 @@ def text_hashes(texts: Iterable[str]) -> list[int]:
     return list(map(zlib.crc32, map(str.encode, texts)))
 
 
-def grouped(hashes: Hashes) -> tuple[Ints, Ints]:
-    """Where each distinct hash first stands, and each hash's number among those. A third of `np.unique`'s time."""
-    packed = hashes.astype(np.int64) << 31 | np.arange(len(hashes))
+def grouped(labels: Ints) -> tuple[Ints, Ints]:
+    """Where each distinct label first stands, and each one's rank among those, in a third of `np.unique`'s time.
+
+    Labels have up to 37 bits, and their places up to 26.
+    """
+    packed = labels.astype(np.int64) << 26 | np.arange(len(labels))
     packed.sort()
-    order, ordered = packed & 0x7FFFFFFF, packed >> 31
-    opens = np.ones(len(hashes), bool)
+    order, ordered = packed & (1 << 26) - 1, packed >> 26
+    opens = np.ones(len(labels), bool)
     opens[1:] = ordered[1:] != ordered[:-1]
     groups = np.empty_like(order)
     groups[order] = opens.cumsum() - 1

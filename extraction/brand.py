@@ -74,10 +74,15 @@ class Brand:
 
 def _shortens(host: str, words: list[str]) -> bool:
     """Whether a host is the words' beginnings, as "nwr" and "northwrail" are of "North West Railings"."""
-    if len(host) < 3 or host[0] != words[0][0]:
+    if not 3 <= len(host) <= sum(map(len, words)) or host[0] != words[0][0]:
         return False
     ends = {0}
     for word in words:
-        further = {end + size for end in ends for size in range(1, len(word) + 1) if host.startswith(word[:size], end)}
+        further = set()
+        for start in ends:
+            for end, (own, letter) in enumerate(zip(host[start:], word, strict=False), start + 1):
+                if own != letter:
+                    break
+                further.add(end)
         ends = further | ends if word in ("of", "and", "the", "for") else further
     return len(host) in ends

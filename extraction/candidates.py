@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from extraction.arrays import Hashes, HashTable, Ints, Mask, grouped
 from extraction.languages import Language
-from extraction.text import ADJ, ADV, NOUN, VERB, Text
+from extraction.text import ADJ, ADV, NOUN, VERB, Text, Tokens
 from extraction.tokens import Trait
 
 CLASSES = "xNAGKVDPCT"
@@ -21,32 +21,45 @@ _CLASS_OF_LETTER = np.array([max(CLASSES.find(chr(letter)), 0) for letter in ran
 
 
 @dataclass(slots=True)
-class Candidates:
+class Phrases:
     """Distinct phrases in page order. Variants of case, number and possessive are one phrase."""
 
-    text: Text
     hashes: Hashes
     starts: Ints  # The first place where the grammar accepts the phrase.
     lengths: Ints
-    # Every place, also inside longer phrases: the candidate, its first token, and whether the grammar accepts it there.
+    zones: Ints
+    # Every place, also inside longer phrases: the phrase, its first token, and whether the grammar accepts it there.
     owners: Ints
     places: Ints
     accepted: Mask
-    zones: Ints
 
     def __len__(self) -> int:
         return len(self.hashes)
 
     def at(self, spans: set[tuple[int, int]]) -> Mask:
         """Which phrases stand at any of these (start, length) spans."""
+        wanted = np.array([start * _MAX_RUN + length for start, length in spans if length <= _MAX_RUN], int)
         found = np.zeros(len(self), bool)
-        for wanted in {phrase_hash(self.text.keys[start : start + length].tolist()) for start, length in spans}:
-            found |= self.hashes == wanted
+        found[self.owners[np.isin(self.places * _MAX_RUN + self.lengths[self.owners], wanted, kind="table")]] = True
         return found
 
     def token_grid(self) -> Ints:
         """Each phrase's tokens in MAX_TOKENS columns, with the last one repeated to fill the row."""
         return self.starts[:, None] + np.minimum(np.arange(MAX_TOKENS), self.lengths[:, None] - 1)
+
+    def of(self, text: Text, first: int = 0) -> "Candidates":
+        """Those of a text whose tokens begin at `first`."""
+        ends = (first, first + len(text.keys))
+        own, places = slice(*self.starts.searchsorted(ends)), slice(*self.places.searchsorted(ends))
+        return Candidates(
+            self.hashes[own], self.starts[own] - first, self.lengths[own], self.zones[own],
+            self.owners[places] - own.start, self.places[places] - first, self.accepted[places], text,
+        )  # fmt: skip
+
+
+@dataclass(slots=True)
+class Candidates(Phrases):
+    text: Text
 
     def places_of(self, row: int) -> list[int]:
         places: list[int] = self.places[self.owners == row].tolist()
@@ -70,7 +83,7 @@ def phrase_hash(keys: list[int]) -> int:
     return hashed
 
 
-def span_hashes(text: Text, most_tokens: int) -> Hashes:
+def span_hashes(text: Tokens, most_tokens: int) -> Hashes:
     """At [n, start], the `phrase_hash` of the n + 1 tokens from `start`."""
     hashes = np.zeros((most_tokens, len(text.keys)), np.uint32)
     hashes[0] = text.keys
@@ -79,7 +92,7 @@ def span_hashes(text: Text, most_tokens: int) -> Hashes:
     return hashes
 
 
-def gather(text: Text, hashes: Hashes, accepted: Mask, refused: HashTable | None = None) -> Candidates:
+def gather(text: Tokens, hashes: Hashes, accepted: Mask, refused: HashTable | None = None) -> Phrases:
     """Group the accepted spans into phrases. `accepted` is laid out as `span_hashes` is."""
     most_tokens, hashes, accepted = len(hashes), hashes.T.ravel(), accepted.T.ravel()  # In page order.
     # A sieve on the low bits leaves few of the other spans to be grouped with them.
@@ -87,7 +100,7 @@ def gather(text: Text, hashes: Hashes, accepted: Mask, refused: HashTable | None
     sieve[low_bits.compress(accepted)] = True
     spans = sieve.take(low_bits).nonzero()[0]
     hashes, accepted = hashes.take(spans), accepted.take(spans)
-    distinct, groups = grouped(hashes)
+    distinct, groups = grouped(text.labels(hashes, spans // most_tokens))
     firsts = np.full(len(distinct), len(spans))
     np.minimum.at(firsts, groups.compress(accepted), accepted.nonzero()[0])
     if refused:
@@ -100,7 +113,7 @@ def gather(text: Text, hashes: Hashes, accepted: Mask, refused: HashTable | None
     starts, extra = np.divmod(spans.take(firsts), most_tokens)
     zones = np.zeros(len(firsts), np.int64)
     np.bitwise_or.at(zones, owners, text.zones.take(places))
-    return Candidates(text, hashes.take(firsts), starts, extra + 1, owners, places, accepted.take(real), zones)
+    return Phrases(hashes.take(firsts), starts, extra + 1, zones, owners, places, accepted.take(real))
 
 
 def strict_classes(text: Text) -> NDArray[np.uint8]:
@@ -129,10 +142,10 @@ def noun_groups(text: Text) -> Candidates:
             if len(group[0]) <= _MAX_RUN:
                 accepted[len(group[0]) - 1, start + group.start()] = True
         start += len(run) + 1
-    return gather(text, span_hashes(text, _MAX_RUN), accepted)
+    return gather(text, span_hashes(text, _MAX_RUN), accepted).of(text)
 
 
-def wide_classes(text: Text) -> Ints:
+def wide_classes(text: Tokens) -> Ints:
     """Each token's place in CLASSES, giving it the benefit of the tagger's doubt."""
     tags, words = text.chances.argmax(axis=1), text.has(Trait.LETTERS) & ~text.has(Trait.STOP)
     classes = _CLASS_OF_LETTER[text.link_classes]
@@ -156,7 +169,7 @@ def _verdicts(language: Language) -> Ints:
     return np.full(10**MAX_TOKENS, -1, np.int8)
 
 
-def wide_spans(text: Text, classes: Ints) -> Mask:
+def wide_spans(text: Tokens, classes: Ints) -> Mask:
     """The spans that the language's wide grammar accepts, in the form that `gather` takes."""
     codes = np.zeros((MAX_TOKENS, len(classes)), np.intp)
     codes[0] = classes

@@ -1,5 +1,7 @@
 """Cheap facts about candidates, for the learned rankers. Changing any of them means training again."""
 
+from itertools import starmap
+
 import numpy as np
 
 from extraction.acceptable import Pool
@@ -11,6 +13,7 @@ from extraction.text import VERB, Text
 from extraction.tokens import Trait
 
 RELATIONS = 6
+NONE = -1  # The row that fills a shortlist which is too short.
 _ZONE_BITS = np.array([zone.value for zone in Zone])
 _TELLING_ZONES = [list(Zone).index(zone) for zone in (Zone.TITLE, Zone.DESCRIPTION, Zone.H1, Zone.HEADING)]
 _WORD_ZONES = np.array([Zone.TITLE, Zone.DESCRIPTION, Zone.H1, Zone.HEADING, Zone.BODY, Zone.MENU, Zone.PARAGRAPH])
@@ -50,48 +53,56 @@ class Counts:
 
 
 class Features:
-    """One page's features. Without `counts`, which are of English pages, only those that hold in any language."""
+    """A bundle's features. Without `counts`, which are of English pages, only those that hold in any language."""
 
     def __init__(self, pool: Pool, counts: Counts | None) -> None:
-        self._pool, self.candidates, self._text = pool, pool.candidates, pool.candidates.text
+        self.pool, self._phrases, self._bundle = pool, pool.phrases, pool.bundle
         self._counts = counts
-        self._grid = self.candidates.token_grid()
-        self._words = self._word_features(self._text)
-        self.bonus = structural_bonus(self.candidates, pool.hostname)
+        self._grid = self._phrases.token_grid()
+        self._words = self._word_features()
+        self.bonus = structural_bonus(self._phrases, pool.hostname)
         self.of_all = self._phrase_features()
 
-    def _word_features(self, text: Text) -> Floats:
+    def _word_features(self) -> Floats:
         """A row for each token."""
-        first, word = grouped(text.stems)
-        name, tokens = text.site_name, text.tokens
-        in_name = (text.opens_with(name[:-2]) & (text.sizes > 2) & (text.sizes <= len(name))).take(first)
-        in_name[in_name] = [tokens[index].lower() in name for index in first.compress(in_name).tolist()]
-        usage = np.concatenate([[word >= 0, ~text.has(Trait.CAPITAL)], _bits(text.zones, _WORD_ZONES)])
-        of_word = _columns(np.log1p(_tally(usage, word)), np.log1p(first), in_name)
-        blocks = [of_word.take(word, axis=0), _bits(text.traits, _WORD_TRAITS).T]
+        bundle = self._bundle
+        first, word = grouped(bundle.labels(bundle.stems, slice(None)))
+        owners = bundle.owners[first]
+        into = first - bundle.firsts[owners]
+        in_name = np.concatenate(list(map(_may_be_in_site_name, bundle.texts))).take(first)
+        asked = zip(map(bundle.texts.__getitem__, owners[in_name].tolist()), into[in_name].tolist(), strict=True)
+        in_name[in_name] = [text.tokens[token].lower() in text.site_name for text, token in asked]
+        usage = np.concatenate([[word >= 0, ~bundle.has(Trait.CAPITAL)], _bits(bundle.zones, _WORD_ZONES)])
+        of_word = _columns(np.log1p(_tally(usage, word)), np.log1p(into), in_name)
+        blocks = [of_word.take(word, axis=0), _bits(bundle.traits, _WORD_TRAITS).T]
         if self._counts:
-            blocks += [self._counts.of(text.keys), text.chances[:, : VERB + 1], _bits(text.traits, _ENGLISH_TRAITS).T]
+            blocks += [
+                self._counts.of(bundle.keys),
+                bundle.chances[:, : VERB + 1],
+                _bits(bundle.traits, _ENGLISH_TRAITS).T,
+            ]
         return _columns(*blocks)
 
     def _place_facts(self) -> Mask:
         """A column for each place that a candidate stands."""
-        candidates, text, classes = self.candidates, self._text, self._pool.classes
+        candidates, bundle, classes = self._phrases, self._bundle, self.pool.classes
         start = candidates.places
+        into = start - bundle.firsts[bundle.owners[start]]
         before, after = start - 1, start + candidates.lengths[candidates.owners]
-        content, mark = _IS_CONTENT[classes], ~text.has(Trait.LETTERS | Trait.DIGITS)
+        content, mark = _IS_CONTENT[classes], ~bundle.has(Trait.LETTERS | Trait.DIGITS)
         links = classes == CLASSES.index("P")
-        if "P" in text.language.noun_group.pattern:  # "salle de bain" is one compound, as "bath room" would be.
+        if "P" in bundle.language.noun_group.pattern:  # "salle de bain" is one compound, as "bath room" would be.
             joints = links & np.roll(content, 1) & np.roll(content, -1)
             content, links = content | joints, links & ~joints
-        is_break = text.breaks()
+        is_break = bundle.breaks()
         listing = (mark & ~is_break) | (classes == CLASSES.index("C"))
-        zones = _bits(text.zones[start], _ZONE_BITS)
+        zones = _bits(bundle.zones[start], _ZONE_BITS)
         longest, delimited = ~(content[before] | content[after]), mark[before] & mark[after]
-        alone, capital = is_break[before] & is_break[after], text.has(Trait.CAPITAL)
+        alone, capital = is_break[before] & is_break[after], bundle.has(Trait.CAPITAL)
         in_title, in_description, in_h1, in_heading = zones[_TELLING_ZONES]
-        sentence = np.bincount(text.fragment)[text.fragment[start]] > 12
+        sentence = np.bincount(bundle.fragment)[bundle.fragment[start]] > 12
         facts = [
-            start >= 0, candidates.accepted, start < _OPENING_TOKENS, start < 3 * _OPENING_TOKENS,
+            start >= 0, candidates.accepted, into < _OPENING_TOKENS, into < 3 * _OPENING_TOKENS,
             content[before], content[after], links[before], links[after],
             longest, longest & in_title, longest & in_description, longest & sentence, longest & in_h1,
             delimited, delimited & in_title, alone, alone & in_heading,
@@ -101,56 +112,70 @@ class Features:
         return np.concatenate([facts, zones])
 
     def _phrase_features(self) -> Floats:
-        candidates, text, grid = self.candidates, self._text, self._grid
+        candidates, bundle, grid = self._phrases, self._bundle, self._grid
         places = _tally(self._place_facts(), candidates.owners)
         ends = candidates.starts + candidates.lengths
         words = self._words.take(grid.T, axis=0)
-        characters = text.sizes.cumsum(dtype=int)
-        content = _IS_CONTENT[self._pool.classes].cumsum()
-        page = [len(text.tokens), len(text.page.title), len(text.page.description)]
+        characters = bundle.sizes.cumsum(dtype=int)
+        content = _IS_CONTENT[self.pool.classes].cumsum()
+        pages = [(len(own.tokens), len(own.page.title), len(own.page.description)) for own in bundle.texts]
+        owners = bundle.owners[candidates.starts]
+        firsts = bundle.firsts[owners]
         blocks = [
             np.log1p(places),
             places[:, 4:9] / places[:, :1],  # What share of its places have each kind of neighbour.
             words.sum(axis=0) / MAX_TOKENS,  # Leans to the last word, which fills the grid.
             self.bonus,
-            np.log1p(candidates.starts),
-            np.log1p(text.fragment[candidates.starts]),
+            np.log1p(candidates.starts - firsts),
+            np.log1p(bundle.fragment[candidates.starts] - bundle.fragment[firsts]),
             np.log1p(characters[ends - 1] - characters[candidates.starts - 1]),
             _LENGTHS.take(content[ends - 1] - content[candidates.starts - 1], axis=0),
-            np.log1p([page]).repeat(len(grid), axis=0),
+            np.log1p(pages).take(owners, axis=0),
         ]
         if self._counts:
             blocks += [self._counts.of(candidates.hashes), _LENGTHS.take(candidates.lengths, axis=0), words[-1]]
         return _columns(*blocks)
 
-    def of_shortlist(self, rows: Ints) -> Floats:
-        """`of_all`, and the facts that cost too much to find for every candidate."""
-        text, grid = self._text, self._grid[rows]
+    def of_shortlists(self, rows: Ints) -> Floats:
+        """`of_all`, and the facts that cost too much to find for every candidate. `rows` has a line for each text."""
+        bundle, grid = self._bundle, self._grid[rows.ravel()]
         words = self._words.take(grid.T, axis=0)
-        phrases = list(map(text.spell, grid[:, 0].tolist(), (grid[:, -1] + 1).tolist()))
-        hints = [text.page.hints.get(source, "").lower() for source in ("name", "social", "alt")]
-        lowered = [phrase.lower() for phrase in phrases]
-        hinted = np.array([list(map(hint.__contains__, lowered)) for hint in hints], bool).T
-        blocks = [self.of_all.take(rows, axis=0), words.min(axis=0), words.max(axis=0), hinted]
-        blocks.append(np.array([phrase[0].isupper() and text.brand.is_name(phrase) for phrase in phrases]))
+        spans = (self._grid[rows][..., [0, -1]] + [0, 1] - bundle.firsts[:, None, None]).clip(min=0)
+        spelled = np.concatenate(list(map(_spelling_facts, bundle.texts, spans.tolist())), axis=1).T
+        blocks = [self.of_all.take(rows.ravel(), axis=0), words.min(axis=0), words.max(axis=0), spelled]
         if self._counts:
-            around = np.maximum(grid[:, [0, 0, -1, 0]] + [0, -1, 1, -2], 0)
-            classes = _CLASSES.take(self._pool.classes.take(grid.T), axis=0)
-            blocks += [self._words.take(around, axis=0).reshape(len(rows), -1), classes[0], classes[-1], classes.max(0)]
-        return _columns(*blocks)
+            firsts = bundle.firsts[bundle.owners[grid[:, :1]]]
+            around = np.maximum(grid[:, [0, 0, -1, 0]] + [0, -1, 1, -2], firsts)
+            classes = _CLASSES.take(self.pool.classes.take(grid.T), axis=0)
+            blocks += [self._words.take(around, axis=0).reshape(len(grid), -1), classes[0], classes[-1], classes.max(0)]
+        return _columns(*blocks).reshape(*rows.shape, -1)
 
     def relations(self, rows: Ints) -> Floats:
-        """For each of RELATIONS, how much each phrase of a shortlist should heed each other."""
-        grid = self._grid[rows]
-        stems = self._text.stems[grid]
-        distinct, word = grouped(stems.ravel())
-        bags = np.zeros((len(rows), len(distinct)), np.float32)
-        bags[np.arange(len(rows))[:, None], word.reshape(stems.shape)] = 1
-        shared, fragment = bags @ bags.T, self._text.fragment[grid[:, 0]]
-        holds = shared == shared.diagonal()
-        apart, distance = shared == 0, np.abs(fragment - fragment[:, None])
-        kinds = [holds, holds.T, ~apart & ~holds & ~holds.T, apart & (distance == 0), apart & (distance < 3), apart]
-        related = np.array(kinds, np.float32)
-        related.reshape(RELATIONS, -1)[:, :: len(rows) + 1] = 0  # A phrase doesn't heed itself.
-        related /= np.sqrt(np.maximum(related @ np.ones((len(rows), 1), np.float32), 1))
+        """For each text and each of RELATIONS, how much each phrase of the shortlist should heed each other."""
+        (texts, size), grid = rows.shape, self._grid[rows]
+        lines = np.arange(texts)[:, None, None]
+        words = grouped((lines << 32 | self._bundle.stems[grid]).ravel())[1].reshape(grid.shape)
+        words -= words.min(axis=(1, 2), keepdims=True)
+        bags = np.zeros((texts, size, words.max() + 1), np.float32)
+        bags[lines, np.arange(size)[:, None], words] = 1
+        shared, fragment = bags @ bags.mT.copy(), self._bundle.fragment[grid[..., :1]].astype(np.int32)
+        holds = shared == shared.diagonal(axis1=1, axis2=2)[:, None]
+        apart, distance = shared == 0, np.abs(fragment - fragment.mT)
+        kinds = [holds, holds.mT, ~(apart | holds | holds.mT), apart & (distance == 0), apart & (distance < 3), apart]
+        others = (rows != NONE)[:, None, None] & ~np.eye(size, dtype=bool)
+        related: Floats = (np.stack(kinds, axis=1) & others).astype(np.float32)
+        related /= np.sqrt(np.maximum(related @ np.ones((size, 1), np.float32), 1))
         return related
+
+
+def _spelling_facts(text: Text, spans: list[list[int]]) -> Mask:
+    """A row for each kind of hint that may hold the phrases, and one for whether they are the site's name."""
+    phrases = list(starmap(text.spell, spans))
+    lowered = list(map(str.lower, phrases))
+    hints = [text.page.hints.get(source, "").lower() for source in ("name", "social", "alt")]
+    named = [phrase[:1].isupper() and text.brand.is_name(phrase) for phrase in phrases]
+    return np.array([*(list(map(hint.__contains__, lowered)) for hint in hints), named], bool)
+
+
+def _may_be_in_site_name(text: Text) -> Mask:
+    return text.opens_with(text.site_name[:-2]) & (text.sizes > 2) & (text.sizes <= len(text.site_name))

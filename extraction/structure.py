@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from extraction.arrays import Floats
-from extraction.candidates import Candidates
+from extraction.candidates import Phrases
 from extraction.page import Zone
 from extraction.text import Text
 
@@ -43,7 +43,7 @@ def _squash(token: str) -> str:
     return token.lower() if token.isalnum() else _NOT_ALPHANUMERIC.sub("", token.lower())
 
 
-def structural_bonus(candidates: Candidates, hostname: Spans) -> Floats:
+def structural_bonus(candidates: Phrases, hostname: Spans) -> Floats:
     bonus = -WORD_PENALTY * (candidates.lengths - 1).astype(np.float32)
     for zone, weight in ZONE_WEIGHTS.items():
         bonus[candidates.zones & zone.value > 0] += weight

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections.abc import Sequence
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
@@ -101,7 +102,7 @@ class Tagging:
 
         return WebEmbedRank(self._load_embedder())
 
-    def tag(self, documents: list[Source]) -> list[Record]:
+    def tag(self, documents: Sequence[Source]) -> list[Record]:
         """One record a document. A document that raises is `failed`, and costs the others nothing."""
         try:
             return self._tag(documents)
@@ -111,7 +112,7 @@ class Tagging:
             logger.debug("Tagging failed", exc_info=True)
             return [replace(documents[0].read().record, status="failed", detail=f"Tagging raised {error!r:.200}.")]
 
-    def _tag(self, documents: list[Source]) -> list[Record]:
+    def _tag(self, documents: Sequence[Source]) -> list[Record]:
         admitted = [admit(document.read()) for document in documents]
         records = [record for record, page in admitted if page]
         pages = [self._skim(page) if self._skim else page for _, page in admitted if page]

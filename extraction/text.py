@@ -19,25 +19,18 @@ NOUN, ADJ, VERB, ADV = map(TAGS.index, ("NOUN", "ADJ", "VERB", "ADV"))
 
 
 @dataclass(slots=True)
-class Text:
+class Tokens:
     """The arrays have one entry a token. A BREAK token stands before and after each fragment."""
 
-    page: Page
-    site_name: str
-    brand: Brand
     forms: Words
-    fragments: list[str]  # Without repeats, such as a second copy of the menu.
-    pieces: list[str]  # Gaps and tokens in turn.
-    tokens: list[str]
     keys: Hashes  # Equal for variants of case, number and possessive.
     stems: Hashes
     traits: Ints
     link_classes: Ints  # The letter of a word that may link two nouns, else 0.
     sizes: Ints  # In characters.
-    initials: Ints  # The code of the first character, in lower case.
-    fragment: Ints
     zones: Ints
     chances: Floats  # Of each of pos.TAGS.
+    fragment: Ints
 
     @property
     def language(self) -> Language:
@@ -46,15 +39,30 @@ class Text:
     def has(self, traits: int) -> Mask:
         return (self.traits & traits).astype(bool)
 
+    def breaks(self) -> Mask:
+        """Which tokens are BREAK, as the first always is."""
+        return np.equal(self.keys, self.keys[:1])
+
+    def labels(self, hashes: Hashes, places: Ints | slice) -> Ints:
+        """Numbers that are equal only for equal hashes, of words or phrases at these places, on one page."""
+        return hashes
+
+
+@dataclass(slots=True)
+class Text(Tokens):
+    page: Page
+    site_name: str
+    brand: Brand
+    fragments: list[str]  # Without repeats, such as a second copy of the menu.
+    pieces: list[str]  # Gaps and tokens in turn.
+    tokens: list[str]
+    initials: Ints  # The code of each token's first character, in lower case.
+
     def opens_with(self, letters: Iterable[str]) -> Mask:
         """Which tokens start with one of the letters, in either case. Beyond ASCII, some others are taken too."""
         wanted = np.zeros(256, bool)
         wanted[[ord(letter) & 255 for letter in letters]] = True
         return wanted.take(self.initials & 255)
-
-    def breaks(self) -> Mask:
-        """Which tokens are BREAK, as the first always is."""
-        return np.equal(self.keys, self.keys[:1])
 
     def spell(self, start: int, end: int) -> str:
         """The tokens from start up to end, as the page spells them."""
@@ -114,8 +122,8 @@ class Reader:
             fragment = np.cumsum(keys == keys[0]) - 1
             zones, name = np.array([*(zone for _, zone in distinct[index]), 0])[fragment], site_name(page.url)
             text = Text(
-                page, name, Brand(page, name), lexicon.words, fragments[index], pieces, tokens[index],
-                keys, stems, traits, link_classes, sizes, initials, fragment, zones, chances,
+                lexicon.words, keys, stems, traits, link_classes, sizes, zones, chances, fragment,
+                page, name, Brand(page, name), fragments[index], pieces, tokens[index], initials,
             )  # fmt: skip
             texts.append(text)
         return texts

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
@@ -62,6 +61,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 _NOT_BODY = int(Zone.HEADING | Zone.LINK | Zone.MENU | Zone.FOOTER)
 _BODY, _MENU = Zone.BODY.value, Zone.MENU.value
 _ONE_LINE = int(Zone.HEADING | Zone.LINK)
+_MOST_NAMES, _MAX_NAMES_CHARACTERS = 5000, 300
 _END = "\0"  # Of a fragment. The parser lets none through.
 
 
@@ -84,12 +84,22 @@ def _is_inline(element: etree._Element, tag: str, before: str, zones: int) -> bo
     return tag in _STYLE_TAGS or (tag == "br" and bool(zones & _ONE_LINE))
 
 
-@lru_cache(maxsize=20_000)
-def _named_zones(names: str) -> int:
-    lowered, zones = names.lower().replace("unav", ""), 0  # "unavailable" is no "nav".
-    for word in _TELLING_NAME.findall(lowered):
-        zones |= _NAME_ZONES.get(word) or _HIDDEN * (word in names.split())
-    return zones
+class _NamedZones(dict[str, int]):
+    """The zones that a class, id or role tells. An lru_cache would take twice as long."""
+
+    def __missing__(self, names: str) -> int:
+        if len(names) > _MAX_NAMES_CHARACTERS:
+            return self[names[:_MAX_NAMES_CHARACTERS]]
+        zones = 0
+        for word in _TELLING_NAME.findall(names.lower().replace("unav", "")):  # "unavailable" is no "nav".
+            zones |= _NAME_ZONES.get(word) or _HIDDEN * (word in names.split())
+        if len(self) > _MOST_NAMES:
+            self.clear()
+        self[names] = zones
+        return zones
+
+
+_NAMED_ZONES = _NamedZones()
 
 
 def visible_text(root: Any) -> tuple[list[str], list[int]]:
@@ -117,7 +127,7 @@ def visible_text(root: Any) -> tuple[list[str], list[int]]:
                 for name in element.keys():  # noqa: SIM118
                     if name in _NAMING:
                         if tag != "li" or not zones & _MENU:  # A menu's items have many names, and none tells more.
-                            own |= _named_zones(element.get(name)[:300])
+                            own |= _NAMED_ZONES[element.get(name)]
                     elif name == "hidden" or (name == "style" and _HIDING_STYLE.search(element.get(name).lower())):
                         own = _HIDDEN
             if own < _HIDDEN:

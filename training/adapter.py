@@ -12,7 +12,7 @@ from extraction.arrays import Floats, Ints, Tensors, shipped
 from extraction.encoder.model import Model, Sequence
 from extraction.encoder.torch_model import load_network, pooled_states
 from extraction.excerpt import TYPES, Excerpter
-from extraction.methods.fast import Shortlist, make_shortlist
+from extraction.methods.fast import Shortlist, make_shortlists
 from extraction.methods.transformer import RESCORED, rescore
 from extraction.network import compare, interpret
 from extraction.options import DEFAULT_MODEL
@@ -112,7 +112,7 @@ def main() -> None:
     excerpter, network = Excerpter(model.tokenizer()), adaptable(model)
 
     def lesson(example: Example) -> Lesson:
-        shortlist = make_shortlist(fast, counter.features(example)).best_first()
+        shortlist = next(make_shortlists(fast, counter.features(example))).best_first()
         rows = shortlist.rows[:RESCORED]
         return Lesson(shortlist, excerpter.sequence(shortlist.candidates, rows), example.targets[rows])
 

@@ -13,7 +13,7 @@ _LEAST_PAGES = 3
 
 def _sightings(example: Example) -> list[np.ndarray]:
     """For each column of the table, the hashes that this page counts towards."""
-    candidates = example.pool.candidates
+    candidates = example.candidates
     text = candidates.text
 
     def within(zones: Zone) -> np.ndarray:

@@ -9,6 +9,8 @@ import numpy as np
 
 from extraction.acceptable import Pool, acceptable_phrases
 from extraction.arrays import Floats, Ints, text_hash
+from extraction.bundle import Bundle
+from extraction.candidates import Candidates
 from extraction.markup import html_page
 from extraction.page import Page, Zone, text_page
 from extraction.skim import skimmed
@@ -26,13 +28,17 @@ _FEWEST_KEYWORDS, _MOST_KEYWORDS = 2, 20  # More than this in meta keywords is s
 
 @dataclass(slots=True)
 class Example:
-    pool: Pool
+    pool: Pool  # Of this page alone.
     targets: Floats  # For each candidate and labeller, 1 if chosen and 0 if not; -1 if that labeller has no say.
     fold: int
     held_out: bool
     whole: bool
     labeller: int
     labels: list[str]  # As the file gives them, for scoring.
+
+    @property
+    def candidates(self) -> Candidates:
+        return self.pool.candidates[0]
 
     @property
     def is_for_training(self) -> bool:
@@ -58,9 +64,11 @@ def read_pages(folder: Path, *, hold_out: bool) -> Iterator[Example]:
             page.root = None
             held_out = hold_out and url % FOLDS < _HELD_OUT_FOLDS[name]
             for form in [page] if held_out else [page, *_poorer_forms(page, url)]:
-                pool = acceptable_phrases(reader.read(skimmed(form)))
-                if len(pool.candidates):
-                    yield Example(pool, _targets(pool, gold), url % FOLDS, held_out, form is page, labeller, labels)
+                pool = acceptable_phrases(Bundle.of([reader.read(skimmed(form))]))
+                if len(pool.phrases):
+                    yield Example(
+                        pool, _targets(pool.candidates[0], gold), url % FOLDS, held_out, form is page, labeller, labels
+                    )
 
 
 def _poorer_forms(page: Page, seed: int) -> Iterator[Page]:
@@ -77,8 +85,8 @@ def _poorer_forms(page: Page, seed: int) -> Iterator[Page]:
         yield replace(page, url=None)
 
 
-def _targets(pool: Pool, gold: dict[int, list[int]]) -> Floats:
-    phrases = _hashes(list(map(pool.candidates.first_spelling, range(len(pool.candidates)))))
+def _targets(candidates: Candidates, gold: dict[int, list[int]]) -> Floats:
+    phrases = _hashes(list(map(candidates.first_spelling, range(len(candidates)))))
     targets = np.column_stack([np.isin(phrases, gold[kind]) for kind in (MODEL, AUTHORS)]).astype(np.float32)
     found = targets.sum(axis=0)
     targets[:, (found < [1, _FEWEST_KEYWORDS]) | (found > _MOST_KEYWORDS)] = -1
@@ -93,6 +101,6 @@ def report(name: str, examples: list[Example], rank: Callable[[Example], Ints]) 
     """Print F1@10 on the held-out pages, given a function from a page to its candidates' rows, best first."""
     for labeller, kind in ((MODEL, "model labels"), (AUTHORS, "authors' labels")):
         if pages := [example for example in examples if example.held_out and example.labeller == labeller]:
-            found = [[page.pool.candidates.first_spelling(row) for row in rank(page)] for page in pages]
+            found = [[page.candidates.first_spelling(row) for row in rank(page)] for page in pages]
             f1 = score(found, [page.labels for page in pages], 10).f1
             print(f"{name}: F1@10 {f1:.1f} on {len(pages)} held-out pages with {kind}")

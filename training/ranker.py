@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from extraction.arrays import Floats, Tensors
 from extraction.features import Features
-from extraction.methods.fast import make_shortlist, sifted
+from extraction.methods.fast import make_shortlists, sifted
 from extraction.network import compare, sift
 from training.counts import Counter
 from training.fitting import Scaler, batches, compare_parameters, fit, label_loss, layers, padded
@@ -54,10 +54,11 @@ def train_compare(inputs: list[Floats], relations: list[Floats], targets: list[F
 
 def train_ranker(examples: list[Example], features: list[Features]) -> Tensors:
     weights = train_sift(examples, features)
-    rows = [sifted(weights, page) for page in features]
-    inputs = list(map(Features.of_shortlist, features, rows))
-    targets = [example.targets[own] for example, own in zip(examples, rows, strict=True)]
-    return weights | train_compare(inputs, list(map(Features.relations, features, rows)), targets)
+    rows = [sifted(weights, page)[:, : len(page.of_all)] for page in features]
+    inputs = [own[0] for own in map(Features.of_shortlists, features, rows)]
+    relations = [own[0] for own in map(Features.relations, features, rows)]
+    targets = [example.targets[own[0]] for example, own in zip(examples, rows, strict=True)]
+    return weights | train_compare(inputs, relations, targets)
 
 
 def homepages_parser(description: str | None) -> ArgumentParser:
@@ -86,7 +87,7 @@ def _train_and_report(name: str, examples: list[Example], features: Callable[[Ex
     seed_everything()
     labelled = [example for example in examples if example.is_for_training]
     weights = train_ranker(labelled, list(map(features, labelled)))
-    report(name, examples, lambda example: make_shortlist(weights, features(example)).best_first().rows)
+    report(name, examples, lambda example: next(make_shortlists(weights, features(example))).best_first().rows)
     return weights
 
 

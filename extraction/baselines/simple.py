@@ -53,7 +53,7 @@ def _every_phrase(text: Text) -> Candidates:
     room = np.zeros(len(text.tokens), int)
     room[np.repeat(places, lengths) + offsets] = np.repeat(lengths, lengths) - offsets
     longest = room.max(initial=1)
-    return gather(text, span_hashes(text, longest), np.arange(longest)[:, None] < room)
+    return gather(text, span_hashes(text, longest), np.arange(longest)[:, None] < room).of(text)
 
 
 def location(candidates: Candidates) -> Values:

@@ -4,11 +4,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import AutoModel, BertConfig, BertModel
 from transformers.utils import logging
 
 from extraction.arrays import Floats
 from extraction.encoder.model import Model, Sequence, by_length, quantised
+
+# Not cuDNN's, which compiles a kernel for each new shape of batch, in the time of ten batches.
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 def load_network(model: Model) -> Any:
@@ -57,7 +61,8 @@ class TorchEncoder:
 
     def _pool_batch(self, sequences: list[Sequence]) -> list[Floats]:
         try:
-            means = pooled_states(self.network, sequences).cpu().numpy()
+            with sdpa_kernel(_ATTENTION):
+                means = pooled_states(self.network, sequences).cpu().numpy()
             return [rows[: len(sequence.spans)] for rows, sequence in zip(means, sequences, strict=True)]
         except RuntimeError as error:  # CUDA's OutOfMemoryError is one, and MPS raises a plain one.
             if "out of memory" not in str(error).lower() or len(sequences) == 1:

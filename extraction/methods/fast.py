@@ -1,5 +1,6 @@
 """The `fast` method: a small learned ranker over wide candidates and cheap features."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -7,8 +8,9 @@ import numpy as np
 
 from extraction.acceptable import acceptable_phrases
 from extraction.arrays import Floats, Ints, shipped
+from extraction.bundle import bundles
 from extraction.candidates import Candidates
-from extraction.features import Counts, Features
+from extraction.features import NONE, Counts, Features
 from extraction.network import Weights, compare, sift, sigmoid
 from extraction.selection import Ranking
 from extraction.text import Text
@@ -31,28 +33,38 @@ class Shortlist:
 
     def best_first(self) -> "Shortlist":
         best = np.argsort(-self.scores, kind="stable")
-        rows, facts, logits, scores, bonus = (
-            values[best] for values in (self.rows, self.features, self.logits, self.scores, self.bonus)
-        )
-        return Shortlist(self.candidates, rows, facts, self.relations[:, best][..., best], logits, scores, bonus)
+        facts, logits, scores, bonus = (own[best] for own in (self.features, self.logits, self.scores, self.bonus))
+        relations = self.relations[:, best][..., best]
+        return Shortlist(self.candidates, self.rows[best], facts, relations, logits, scores, bonus)
 
 
 def blend(logits: Floats) -> Floats:
     """The mean of two chances: that a model labeller would choose the phrase, and that the site's authors would."""
-    model, authors = sigmoid(logits).T
-    return np.asarray((model + authors) / 2)
+    chances: Floats = sigmoid(logits)
+    return (chances[..., 0] + chances[..., 1]) / 2
 
 
 def sifted(weights: Weights, features: Features) -> Ints:
-    order: Ints = (-sift(weights, features.of_all)).argsort(kind="stable")
-    return order[:SHORTLIST]
+    """A line for each text: the rows of its best phrases, and then NONE."""
+    rows, first = np.full((len(features.pool.candidates), SHORTLIST), NONE), 0
+    for line, candidates in zip(rows, features.pool.candidates, strict=True):
+        # Text by text, since a product's rounding may depend on the rows around it.
+        logits = sift(weights, features.of_all[first : first + len(candidates)])
+        line[: len(candidates)] = first + (-logits).argsort(kind="stable")[:SHORTLIST]
+        first += len(candidates)
+    return rows
 
 
-def make_shortlist(weights: Weights, features: Features) -> Shortlist:
-    rows = sifted(weights, features)
-    facts, relations = features.of_shortlist(rows), features.relations(rows)
+def make_shortlists(weights: Weights, features: Features) -> Iterator[Shortlist]:
+    rows, first = sifted(weights, features), 0
+    facts, relations = features.of_shortlists(rows), features.relations(rows)
     logits = compare(weights, facts, relations)
-    return Shortlist(features.candidates, rows, facts, relations, logits, blend(logits), features.bonus[rows])
+    scores, bonus = blend(logits), features.bonus[rows]
+    for line, candidates in enumerate(features.pool.candidates):
+        real = slice(len(candidates))
+        own, related = (line, real), relations[line, :, real, real]
+        yield Shortlist(candidates, rows[own] - first, facts[own], related, logits[own], scores[own], bonus[own])
+        first += len(candidates)
 
 
 @cache
@@ -60,15 +72,24 @@ def _counts() -> Counts:
     return Counts(shipped("counts"))
 
 
-def shortlist_of(text: Text) -> Shortlist:
-    pool = acceptable_phrases(text)
-    if not len(pool.candidates):
-        nothing = np.zeros((0, 2), np.float32)
-        relations, scores = np.zeros((0, 0, 0), np.float32), nothing[:, 0]
-        return Shortlist(pool.candidates, pool.candidates.starts, nothing, relations, nothing, scores, scores)
-    if text.language.code == "en":
-        return make_shortlist(shipped("fast"), Features(pool, _counts()))
-    return make_shortlist(shipped("fast-any-language"), Features(pool, None))
+def _empty_shortlist(candidates: Candidates) -> Shortlist:
+    nothing = np.zeros((0, 0, 0), np.float32)
+    table, column = nothing.reshape(0, 2), nothing.reshape(0)
+    return Shortlist(candidates, candidates.starts, table, nothing, table, column, column)
+
+
+def shortlists_of(texts: list[Text]) -> list[Shortlist]:
+    found: dict[int, Shortlist] = {}
+    for indexes, bundle in bundles(texts):
+        pool = acceptable_phrases(bundle)
+        if not len(pool.phrases):
+            shortlists: Iterator[Shortlist] = map(_empty_shortlist, pool.candidates)
+        elif bundle.language.code == "en":
+            shortlists = make_shortlists(shipped("fast"), Features(pool, _counts()))
+        else:
+            shortlists = make_shortlists(shipped("fast-any-language"), Features(pool, None))
+        found.update(zip(indexes, shortlists, strict=True))
+    return [found[index] for index in range(len(texts))]
 
 
 def to_ranking(shortlist: Shortlist, scores: Floats, **parts: Floats) -> Ranking:
@@ -79,4 +100,4 @@ def to_ranking(shortlist: Shortlist, scores: Floats, **parts: Floats) -> Ranking
 
 class Fast:
     def rank(self, texts: list[Text]) -> list[Ranking]:
-        return [to_ranking(shortlist, shortlist.scores) for shortlist in map(shortlist_of, texts)]
+        return [to_ranking(shortlist, shortlist.scores) for shortlist in shortlists_of(texts)]

@@ -6,7 +6,7 @@ from extraction.arrays import Floats, shipped
 from extraction.encoder import LoadEncoder
 from extraction.encoder.model import Model
 from extraction.excerpt import Excerpter
-from extraction.methods.fast import Shortlist, blend, shortlist_of, to_ranking
+from extraction.methods.fast import Shortlist, blend, shortlists_of, to_ranking
 from extraction.network import Weights, compare, interpret
 from extraction.options import DEFAULT_MODEL
 from extraction.selection import Ranking
@@ -35,7 +35,7 @@ class Transformer:
         self._excerpter, self._encoder = Excerpter(model.tokenizer()), load_encoder(model)
 
     def rank(self, texts: list[Text]) -> list[Ranking]:
-        shortlists = [shortlist_of(text).best_first() for text in texts]
+        shortlists = [shortlist.best_first() for shortlist in shortlists_of(texts)]
         # The model reads only English.
         sequences = {
             index: self._excerpter.sequence(shortlist.candidates, shortlist.rows[:RESCORED])

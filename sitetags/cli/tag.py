@@ -26,7 +26,7 @@ from sitetags.cli.terminal import printable, table
 if TYPE_CHECKING:
     from sitetags.inputs import Inputs
 
-# Up to about here, starting worker processes takes longer than they save.
+# Up to about here, starting worker processes or a GPU takes longer than it saves.
 _FEW_DOCUMENTS = 64
 _FEW_BYTES = 20_000_000
 _PACKERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -61,6 +61,8 @@ def run(arguments: Namespace) -> int:
         raise SitetagsError(inputs.problems[0])
     if options.workers is None:
         options = replace(options, workers=0 if is_all else default_workers())
+    if is_all and options.device == "auto" and options.method != "webembedrank" and options.pos == "builtin":
+        options = replace(options, device="cpu")
     alone = is_all and len(first) == 1
     statuses = Counter[str]()
     with Engine(options) as engine, _writing(output) as stream:

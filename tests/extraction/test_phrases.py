@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from extraction.acceptable import acceptable_phrases
+from extraction.bundle import Bundle
 from extraction.candidates import noun_groups
 from extraction.languages import language
 from extraction.markup import html_page
@@ -19,6 +20,10 @@ READER = Reader()
 
 def read(html, url=None):
     return READER.read(html_page(html, url))
+
+
+def acceptable(text):
+    return acceptable_phrases(Bundle.of([text])).candidates[0]
 
 
 def spellings(candidates):
@@ -94,7 +99,7 @@ def test_equal_similarities_scale_to_one():
 def test_wide_candidates_hold_parts_and_links_but_no_junk():
     html = """<p>Utah's best provider of heating and cooling systems sells scented candles.</p><p>Privacy Policy</p>
         <p>Call 801 555 0100 on January 15, 2027, or ask sales@acme.test</p><p>This site uses tracking cookies.</p>"""
-    found = set(spellings(acceptable_phrases(read(html)).candidates))
+    found = set(spellings(acceptable(read(html))))
     assert found >= {"heating and cooling systems", "cooling systems", "scented candles", "candles"}
     assert not found & {"Utah's", "best provider", "Privacy Policy", "tracking cookies", "January", "sales@acme.test"}
     assert not any(character.isdigit() for character in "".join(found))
@@ -102,7 +107,7 @@ def test_wide_candidates_hold_parts_and_links_but_no_junk():
 
 def test_a_bakery_keeps_its_cookies():
     html = "<title>Cookies by post</title><p>We bake ginger cookies.</p>"
-    assert "ginger cookies" in spellings(acceptable_phrases(read(html)).candidates)
+    assert "ginger cookies" in spellings(acceptable(read(html)))
 
 
 @pytest.mark.parametrize(
@@ -134,5 +139,5 @@ def test_any_text_splits_without_loss_into_phrases_that_stand_in_it(content, cod
     page = text_page(content)
     text = READER.read(page, code)
     assert join(text.pieces).split() == " ".join(text.fragments).split()
-    for candidates in (noun_groups(text), acceptable_phrases(text).candidates):
+    for candidates in (noun_groups(text), acceptable(text)):
         assert all(any(phrase in fragment for fragment in page.fragments) for phrase in spellings(candidates))

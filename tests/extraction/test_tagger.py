@@ -1,8 +1,14 @@
+import random
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
+from extraction.encoder import load_encoder
+from extraction.options import TagOptions
+from extraction.record import Document, Record
+from extraction.tagging import Tagging
 from sitetags import SitetagsError, Tagger
 from tests.extraction.pages import FORGE, FORGE_URL, shop
 
@@ -63,6 +69,28 @@ def test_tags_are_the_same_alone_in_a_batch_and_in_workers(tagger, method):
     alone = [tagger.tag(**page) for page in reversed(pages)][::-1]
     with Tagger(method=method, workers=2) as fresh:
         assert list(fresh.tag_many(pages)) == alone
+
+
+@pytest.mark.parametrize("method", LEARNED)
+def test_nothing_of_a_page_reaches_its_neighbours_in_a_batch(method):
+    pages = [
+        {"html": FORGE, "url": FORGE_URL},
+        {"html": "<title>Cookies by post</title><p>We bake ginger cookies.</p>"},
+        {"html": "<p>Of the</p>"},
+        {
+            "html": "<p>Harrow Forge uses tracking cookies.</p><p>Iron gates and 3 ginger cookies</p>",
+            "url": "iron.test",
+        },
+        {"text": "Wir sind eine kleine Schreinerei und bauen für Sie moderne Küchen und Treppen aus Holz."},
+        *map(shop, range(20)),
+    ]
+    documents = [Document(Record(url=page.get("url")), page.get("html"), text=page.get("text")) for page in pages]
+    tagging = Tagging(TagOptions(method=method, top=100, explain=True), partial(load_encoder, device="cpu"))
+    alone = [tagging.tag([document])[0] for document in documents]
+    assert [bool(record.keyphrases) for record in alone[:5]] == [True, True, False, True, True]
+    for seed in range(5):
+        order = random.Random(seed).sample(range(len(pages)), len(pages))
+        assert tagging._tag([documents[index] for index in order]) == [alone[index] for index in order]
 
 
 def test_bad_pages_get_a_status_and_cost_the_others_nothing(tagger):
