@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 # The workers fill the cores between them.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+# Or glibc hands each page's memory back to the system, and has it zeroed again for the next.
+_KEEP_MEMORY = {"MALLOC_TOP_PAD_": str(16 << 20), "MALLOC_MMAP_THRESHOLD_": str(16 << 20)}
 _START = "import sys; sys.path[:] = sys.argv[1:]; from extraction.worker import serve; serve()"
 _DIED = (EOFError, OSError, pickle.UnpicklingError)
 
@@ -96,7 +98,7 @@ class Worker:
     def start(self) -> str:
         """Start the process and wait for its models. Returns the fingerprint."""
         command = [sys.executable, "-c", _START, *sys.path]
-        self._process = subprocess.Popen(command, stdin=-1, stdout=-1, env=os.environ | ONE_THREAD)
+        self._process = subprocess.Popen(command, stdin=-1, stdout=-1, env=_KEEP_MEMORY | os.environ | ONE_THREAD)
         try:
             return str(self._ask((self._options, self._shared is not None)))
         except BaseException as error:
