@@ -74,8 +74,9 @@ def _is_inline(element: etree._Element, tag: str, before: str, zones: int) -> bo
     """Whether the element goes on with the text before it, or starts a fragment of its own."""
     if tag == "a":
         tail = element.tail
-        in_sentence = (before and _LETTER.search(before)) or (tail and not tail.isspace() and _LETTER.search(tail))
-        return bool(in_sentence) and len(element) == 0 and not _follows_its_like(element)
+        if (before and _LETTER.search(before)) or (tail and not tail.isspace() and _LETTER.search(tail)):
+            return len(element) == 0 and not _follows_its_like(element)
+        return False
     if tag == "span" and before:
         # Words that would touch, as in "HomeAbout us", are laid out apart. A logo's "WordPress" is not.
         text = element.text or ""
@@ -138,7 +139,8 @@ def visible_text(root: Any) -> tuple[list[str], list[int]]:
                         pieces.append(_END)
                         ended.append(zones)
                     before, outer = "", zones
-                    zones |= _TAG_ZONES.get(tag, 0)
+                    if tag in _TAG_ZONES:
+                        zones |= _TAG_ZONES[tag]
                     if own and element not in wrappers:
                         zones |= own
                 if text and (before or not text.isspace()):
