@@ -1,38 +1,63 @@
 """Time each way in on small, large and foreign inputs: python -m benchmarks.width HOMEPAGES [--method NAME]"""
 
 from argparse import ArgumentParser
+from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from benchmarks.processes import PYTHON, Command, cost, markdown, read_rows, tag_command, write_rows
+from benchmarks.crawl import FLAGS, ROBOTS
+from benchmarks.processes import PYTHON, SITETAGS, Cost, cost, markdown, read_rows, tag_command, write_rows
+from loopback import Web
+from pipelines.records import read_records
+
+
+def costs(rows: list[dict[str, Any]], method: str, scratch: Path) -> Iterator[tuple[str, Cost]]:
+    pages, tagged, crawled = write_rows(scratch / "pages.jsonl", rows), scratch / "tagged", scratch / "crawled"
+    yield "`tag`", cost(tag_command(method, None, tagged, pages))
+    for name, way in {"`Tagger`": "tagger", "add-on": "addon"}.items():
+        yield name, cost([*PYTHON, "benchmarks.callers", way, method, pages])
+    yield "`eval`", cost([*SITETAGS, "eval", pages, "--method", method, "--device=cpu"])
+    with Web() as web:
+        for number, (row, record) in enumerate(zip(rows, read_records(tagged), strict=True)):
+            if record.status != "redirect":  # The crawl would follow it to a real host.
+                web.add(f"site{number}.shops.test", {"/robots.txt": ROBOTS, "/": row["html"]})
+        (listed := scratch / "list").write_text("\n".join(web.sites))
+        crawl = web.command(listed, "-o", crawled, "--method", method, "--device=cpu", *FLAGS)
+        yield "`crawl`", cost(["env", f"SSL_CERT_FILE={web.ca_file}", *crawl])
+    if sum(record.http_status == 200 for record in read_records(crawled)) != len(web.sites):
+        raise SystemExit("Some sites were not fetched.")
+    yield "`export` to CSV", cost([*SITETAGS, "export", crawled, "-o", scratch / "tags.csv"])
+    yield "`report`", cost([*SITETAGS, "report", crawled, "-o", scratch / "report.html"])
+    yield "`similar`, first search", cost([*SITETAGS, "similar", crawled, "cold storage", "--device=cpu"])
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("homepages", type=Path, help="a folder with dev, authors-dev and languages.jsonl.xz")
     parser.add_argument("--method", default="transformer")
+    parser.add_argument("--most", type=int, default=10_000, help="the pages in the largest input")
     arguments = parser.parse_args()
     pages = [row for name in ("dev", "authors-dev") for row in read_rows(arguments.homepages / f"{name}.jsonl.xz")]
     # Ten different pages in one, since repeated fragments cost little.
-    tenfold = [{"html": "".join(row["html"] for row in pages[start : start + 10])} for start in range(100)]
+    tenfold = [
+        pages[start] | {"html": "".join(row["html"] for row in pages[start : start + 10])} for start in range(100)
+    ]
+    foreign = read_rows(arguments.homepages / "languages.jsonl.xz")
     inputs = {
         "1 page": pages[:1],
         "100 pages": pages[:100],
-        "10,000 pages": islice(cycle(pages), 10_000),
-        "100 pages, ten times the size": tenfold,
-        "91 pages not in English": read_rows(arguments.homepages / "languages.jsonl.xz"),
+        f"{arguments.most:,} pages": list(islice(cycle(pages), arguments.most)),
+        "100, ten times the size": tenfold,
+        f"{len(foreign)} not in English": foreign,
     }
-    table = []
-    with TemporaryDirectory() as scratch:
-        for name, rows in inputs.items():
-            path = write_rows(Path(scratch, "pages.jsonl"), rows)
-            commands: list[Command] = [tag_command(arguments.method, 0, Path("-"), path)]
-            commands += [[*PYTHON, "benchmarks.callers", way, arguments.method, path] for way in ("tagger", "addon")]
-            table.append(
-                [name, *(f"{spent.cpu:.1f} s, {spent.peak_megabytes:.0f} MB" for spent in map(cost, commands))]
-            )
-    print(markdown(["CPU and peak memory", "`tag --workers 0`", "`Tagger`", "add-on"], table))
+    table: dict[str, list[str]] = {}
+    for rows in inputs.values():
+        with TemporaryDirectory() as scratch:
+            for name, spent in costs(rows, arguments.method, Path(scratch)):
+                table.setdefault(name, [name]).append(f"{spent.cpu:.1f} s, {spent.peak_megabytes:,.0f} MB")
+    print(markdown(["CPU and peak memory", *inputs], list(table.values())))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The engine: it batches documents and tags them in a thread or in worker processes."""
 
+import dataclasses
 import os
 import queue
 import threading
@@ -15,6 +16,7 @@ from extraction.options import TagOptions
 from extraction.record import Record, Source, Unread
 from extraction.worker import LocalWorker, SharedEncoders, Worker
 
+FEW_DOCUMENTS = 64  # Up to about here, starting worker processes or a GPU takes longer than it saves.
 _BATCH_DOCUMENTS = 16
 _GPU_BATCH_DOCUMENTS = 64
 _BATCH_BYTES = 10_000_000
@@ -24,6 +26,13 @@ Job = tuple[Source, Future[Record]]
 
 def default_workers() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def fitted(options: TagOptions, *, few: bool) -> TagOptions:
+    """The workers and the device, where the options leave them open, to suit how much there is to tag."""
+    is_light = few and options.device == "auto" and options.method != "webembedrank" and options.pos == "builtin"
+    workers = (0 if few else default_workers()) if options.workers is None else options.workers
+    return dataclasses.replace(options, workers=workers, device="cpu" if is_light else options.device)
 
 
 class Engine:

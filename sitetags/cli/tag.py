@@ -10,11 +10,11 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
+from extraction.engine import FEW_DOCUMENTS, Engine, fitted
 from extraction.errors import SitetagsError
 from extraction.options import TagOptions
 from extraction.record import Record, Source
@@ -26,8 +26,6 @@ from sitetags.cli.terminal import printable, table
 if TYPE_CHECKING:
     from sitetags.inputs import Inputs
 
-# Up to about here, starting worker processes or a GPU takes longer than it saves.
-_FEW_DOCUMENTS = 64
 _FEW_BYTES = 20_000_000
 _PACKERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
@@ -45,7 +43,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from extraction.engine import Engine, default_workers
     from sitetags.inputs import Inputs
 
     options = TagOptions.from_values(vars(arguments))
@@ -59,13 +56,9 @@ def run(arguments: Namespace) -> int:
         raise SitetagsError("Found no page or text to tag; in a folder, texts need a name that ends in .txt.")
     if len(first) == 1 and inputs.problems:
         raise SitetagsError(inputs.problems[0])
-    if options.workers is None:
-        options = replace(options, workers=0 if is_all else default_workers())
-    if is_all and options.device == "auto" and options.method != "webembedrank" and options.pos == "builtin":
-        options = replace(options, device="cpu")
     alone = is_all and len(first) == 1
     statuses = Counter[str]()
-    with Engine(options) as engine, _writing(output) as stream:
+    with Engine(fitted(options, few=is_all)) as engine, _writing(output) as stream:
         records = engine.map(chain(first, documents))
         on_terminal = stream.isatty()
         for record in records if is_all or on_terminal else _with_progress(records, inputs):
@@ -106,7 +99,7 @@ def _first_few(documents: Iterator[Source]) -> tuple[list[Source], bool]:
     for document in documents:
         first.append(document)
         size += document.size
-        if len(first) > _FEW_DOCUMENTS or size > _FEW_BYTES:
+        if len(first) > FEW_DOCUMENTS or size > _FEW_BYTES:
             return first, False
     return first, True
 

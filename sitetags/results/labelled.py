@@ -1,33 +1,57 @@
 """Labelled documents, and what a method finds in them."""
 
+import os
+import pickle
+import weakref
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from extraction.baselines import BASELINES, load_baseline
 from extraction.encoder import choose_device, load_encoder
-from extraction.engine import Engine, default_workers
+from extraction.engine import FEW_DOCUMENTS, Engine, fitted
 from extraction.errors import SitetagsError
 from extraction.options import TagOptions
 from extraction.record import Document, Record
 from sitetags.inputs.lines import read_json_lines
 
 _BATCH_DOCUMENTS = 16
-_FEW_DOCUMENTS = 64  # Up to about here, starting worker processes takes longer than they save.
+
+
+class Shelf:
+    """Documents in a temporary file, to be read again for each method: ten thousand pages would take gigabytes."""
+
+    def __init__(self) -> None:
+        self._file = TemporaryFile()  # noqa: SIM115
+        self._starts: list[int] = []
+        weakref.finalize(self, self._file.close)
+
+    def __len__(self) -> int:
+        return len(self._starts)
+
+    def append(self, document: Document) -> None:
+        self._starts.append(self._file.seek(0, os.SEEK_END))
+        pickle.dump(document, self._file)
+
+    def __iter__(self) -> Iterator[Document]:
+        for start in self._starts:
+            self._file.seek(start)
+            yield pickle.load(self._file)
 
 
 @dataclass
 class Labelled:
-    documents: list[Document]
+    documents: Shelf
     labels: list[list[str]]
     unlabelled: int = 0  # Documents left out for an empty list of labels.
 
 
 def read_labelled(path: str | Path) -> Labelled:
     """A bad line is an error, since passing over it would change the scores."""
-    labelled = Labelled([], [])
+    labelled = Labelled(Shelf(), [])
     for number, (document, fields) in enumerate(read_json_lines(path), 1):
         place = f"{path}, document {number}"
         if document.record.status != "ok":
@@ -45,13 +69,12 @@ def read_labelled(path: str | Path) -> Labelled:
     return labelled
 
 
-def tag_with(method: str, options: TagOptions, documents: list[Document]) -> Iterator[Record]:
+def tag_with(method: str, options: TagOptions, documents: Shelf | list[Document]) -> Iterator[Record]:
     """The documents' records by one of the product's methods or a baseline, which stands in for `options.method`."""
     if method in BASELINES:
         yield from _tag_with_baseline(method, options, documents)
         return
-    workers = default_workers() * (len(documents) > _FEW_DOCUMENTS) if options.workers is None else options.workers
-    with Engine(replace(options, method=method, workers=workers)) as engine:
+    with Engine(fitted(replace(options, method=method), few=len(documents) <= FEW_DOCUMENTS)) as engine:
         yield from engine.map(documents)
 
 
@@ -59,7 +82,7 @@ def phrases_of(records: Iterable[Record]) -> list[list[str]]:
     return [[keyphrase.text for keyphrase in record.keyphrases] for record in records]
 
 
-def _tag_with_baseline(name: str, options: TagOptions, documents: list[Document]) -> Iterator[Record]:
+def _tag_with_baseline(name: str, options: TagOptions, documents: Shelf | list[Document]) -> Iterator[Record]:
     from extraction.encoder.embedder import Embedder
     from extraction.encoder.model import Model
     from extraction.intake import admit

@@ -9,6 +9,7 @@ import struct
 import subprocess
 import sys
 import termios
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,7 +18,18 @@ import pytest
 
 from loopback import Web
 from tests.command import json_lines, run_sitetags
-from tests.crawl.helpers import arguments, by_input, crawl, descendants, page, paths, slow, start_crawl, wait_until
+from tests.crawl.helpers import (
+    arguments,
+    by_input,
+    crawl,
+    descendants,
+    lines_in,
+    page,
+    paths,
+    slow,
+    start_crawl,
+    wait_until,
+)
 
 CHECKOUT = Path(__file__).parents[2]
 PAGES = {"gates.test": page(), "tables.test": page("oak tables, pine shelves and garden benches")}
@@ -122,3 +134,21 @@ def test_a_terminal_gets_a_bar_with_done_rate_time_left_and_failures(web, listed
             shown += data
     assert process.wait() == 0
     assert all(part in shown for part in (b"3/3 sites", b"/s, 00:00 left, 1 not ok", b"3 records in")), shown
+
+
+def test_a_stalled_tagger_holds_the_fetches_back_and_none_times_out(web, tmp_path):
+    names, output = [f"site{number}.shops.test" for number in range(600)], tmp_path / "tags.jsonl"
+    for name in names:
+        web.add(name, slow(0.05))
+    (tmp_path / "list.txt").write_text("\n".join(names))
+    flags = ["-o", output, "--workers", 1, "--timeout", 3, "--concurrency", 16, "--per-address", 16]
+    with start_crawl(web, tmp_path / "list.txt", *flags) as process:
+        wait_until(lambda: lines_in(output))
+        (worker,) = descendants(process.pid, "extraction.worker")
+        worker.suspend()
+        time.sleep(4)
+        waiting = len({hit.host for hit in web.hits}) - lines_in(output)
+        worker.resume()
+        assert process.wait(120) == 0
+    assert 0 < waiting <= 150
+    assert [record["status"] for record in json_lines(output)] == ["ok"] * len(names)

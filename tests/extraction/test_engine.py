@@ -5,7 +5,7 @@ import pytest
 from extraction import engine as engine_module
 from extraction import worker
 from extraction.encoder import load_encoder
-from extraction.engine import Engine
+from extraction.engine import Engine, default_workers, fitted
 from extraction.options import TagOptions
 from extraction.record import Document, Record
 from extraction.tagging import Tagging
@@ -52,6 +52,13 @@ def test_documents_before_a_failing_source_keep_their_records():
     with Engine(TagOptions(method="fast")) as engine, pytest.raises(OSError, match="cut off"):
         records.extend(engine.map(source()))
     assert len(records) == 5
+
+
+def test_a_few_pages_start_no_workers_and_no_gpu_unless_asked():
+    assert fitted(TagOptions(), few=True) == TagOptions(workers=0, device="cpu")
+    assert fitted(TagOptions(), few=False) == TagOptions(workers=default_workers())
+    assert fitted(TagOptions(workers=3, device="cuda"), few=True) == TagOptions(workers=3, device="cuda")
+    assert fitted(TagOptions(method="webembedrank"), few=True).device == "auto"
 
 
 def test_workers_share_one_model_in_the_parent_as_they_do_on_a_gpu(monkeypatch):
