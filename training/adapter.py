@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from extraction.arrays import Floats, Ints, Tensors, shipped
 from extraction.encoder.model import Model, Sequence
-from extraction.encoder.torch_model import load_network, pooled_states
+from extraction.encoder.torch_model import LibraryNetwork, pooled_states
 from extraction.excerpt import TYPES, Excerpter
 from extraction.methods.fast import Shortlist, make_shortlists
 from extraction.methods.transformer import RESCORED, rescore
@@ -44,16 +44,17 @@ class LowRank(torch.nn.Module):
         return self.frozen(states) + states @ self.down.T @ self.up.T
 
 
-def adaptable(model: Model) -> Any:
+def adaptable(model: Model) -> LibraryNetwork:
     """The model's first layers, frozen but for low-rank updates and a token type for each zone."""
-    network = load_network(model).requires_grad_(False).eval()
+    adapted = LibraryNetwork(model)
+    network = adapted.module.requires_grad_(False)
     network.pooler, network.encoder.layer = None, network.encoder.layer[:LAYERS]
     types = network.embeddings.token_type_embeddings.weight[:1].repeat(len(TYPES), 1)
     network.embeddings.token_type_embeddings = torch.nn.Embedding(len(types), types.shape[1], _weight=types)
     for name, module in list(network.named_modules()):
         if isinstance(module, torch.nn.Linear):
             network.set_submodule(name, LowRank(module))
-    return network
+    return adapted
 
 
 def adapter_of(network: Any) -> Tensors:
@@ -72,11 +73,12 @@ def like_lengths(lessons: list[Lesson]) -> list[list[Lesson]]:
     return random.sample(batches, len(batches))
 
 
-def train(network: Any, fast: Tensors, lessons: list[Lesson]) -> Tensors:
+def train(network: LibraryNetwork, fast: Tensors, lessons: list[Lesson]) -> Tensors:
     """Fit the network in place and return the head, which starts as the ranker of `fast`."""
     scaler = Scaler([lesson.shortlist.features for lesson in lessons])
     head = scaler.unfolded({name: values for name, values in fast.items() if not name.startswith("sift")}, "own")
-    head |= {"vector": parameter(network.config.hidden_size, COMPARE_WIDTH), "similarity": parameter(COMPARE_WIDTH)}
+    width = network.module.config.hidden_size
+    head |= {"vector": parameter(width, COMPARE_WIDTH), "similarity": parameter(COMPARE_WIDTH)}
     head["vector"].data *= 0.3
     # A second loss, on the transformer alone, stops it from leaning on the features.
     alone = layers(out=(COMPARE_WIDTH, 2))
@@ -94,7 +96,7 @@ def train(network: Any, fast: Tensors, lessons: list[Lesson]) -> Tensors:
         )
 
     groups = [
-        {"params": [values for values in network.parameters() if values.requires_grad], "lr": 1e-3},
+        {"params": [values for values in network.module.parameters() if values.requires_grad], "lr": 1e-3},
         {"params": [*head.values(), *alone.values()], "lr": 1e-3, "weight_decay": 0.3},
     ]
     fit(groups, [batch for _ in range(EPOCHS) for batch in like_lengths(lessons)], loss)
@@ -125,7 +127,7 @@ def main() -> None:
 
     report("transformer", examples, rank)
     if not arguments.hold_out:
-        ship("adapter", adapter_of(network))
+        ship("adapter", adapter_of(network.module))
         ship("head", head)
 
 

@@ -87,8 +87,7 @@ class Model:
     def config(self) -> dict[str, Any]:
         config = self._json("config.json")
         if self.adapter:
-            adapter = shipped(self.adapter)
-            config |= {"num_hidden_layers": int(adapter["layers"][0]), "type_vocab_size": len(adapter["types"])}
+            config["num_hidden_layers"] = int(shipped(self.adapter)["layers"][0])
         return config
 
     @property
@@ -124,9 +123,7 @@ class Model:
         """A BERT model's weights by name, with the adapter merged in."""
         with safe_open(self.folder / "model.safetensors", "numpy") as stored:
             names = stored.keys()
-            weights = {
-                name.removeprefix("bert."): stored.get_tensor(name).astype(np.float32, copy=False) for name in names
-            }
+            weights = {_usual(name): stored.get_tensor(name).astype(np.float32, copy=False) for name in names}
         adapter = shipped(self.adapter) if self.adapter else {}
         for name, values in adapter.items():
             if name.endswith(".down"):
@@ -135,6 +132,11 @@ class Model:
             elif name == "types":
                 weights["embeddings.token_type_embeddings.weight"] = values
         return weights
+
+
+def _usual(name: str) -> str:
+    """Google's own BERT models, among others, have older names for their weights."""
+    return name.removeprefix("bert.").replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")
 
 
 def _is_whole(folder: Path) -> bool:

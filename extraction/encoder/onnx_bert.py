@@ -10,6 +10,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from extraction.arrays import Floats
+from extraction.encoder.bert import EMBEDDINGS, Bert
 from extraction.encoder.model import Model, Sequence, by_length, quantised
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read on import; without it, ONNX Runtime reports to its maker.
@@ -19,9 +20,10 @@ _MICROSOFT = "com.microsoft"
 _BATCH_TOKENS = 256  # Larger batches fall out of the CPU's cache.
 
 
-class _Graph:
+class _Graph(Bert[str]):
     def __init__(self, weights: dict[str, Floats], config: dict[str, Any]) -> None:
-        self._weights, self._config = weights, config
+        super().__init__(config)
+        self._weights = weights
         self._nodes: list[Any] = []
         self._constants: list[TensorProto] = []
 
@@ -36,8 +38,7 @@ class _Graph:
         self._nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output
 
-    def _linear(self, states: str, *layers: str) -> list[str]:
-        """Each named layer's output on the same states."""
+    def linear(self, states: str, *layers: str) -> list[str]:
         step, zero = np.float32(1 / 127), np.uint8(128)
         peak = self._op("ReduceMax", self._op("Abs", states), [-1])
         rounded = self._op("QuantizeLinear", self._op("Div", states, peak), step, zero)
@@ -49,23 +50,21 @@ class _Graph:
             outputs.append(self._op("Add", self._op("Mul", product, peak), self._weights[f"{layer}.bias"]))
         return outputs
 
-    def _normalise(self, states: str, layer: str) -> str:
+    def normalise(self, states: str, layer: str, update: str | None = None) -> str:
         scale, bias = (self._weights[f"{layer}.LayerNorm.{part}"] for part in ("weight", "bias"))
-        return self._op("LayerNormalization", states, scale, bias, epsilon=self._config["layer_norm_eps"])
+        summed = self._op("Add", update, states) if update else states
+        return self._op("LayerNormalization", summed, scale, bias, epsilon=self.config["layer_norm_eps"])
 
-    def _residual(self, states: str, update: str, layer: str) -> str:
-        return self._normalise(self._op("Add", *self._linear(update, f"{layer}.dense"), states), layer)
+    def attend(self, queries: str, keys: str, values: str) -> str:
+        heads = self.config["num_attention_heads"]
+        return self._op("MultiHeadAttention", queries, keys, values, domain=_MICROSOFT, num_heads=heads)
+
+    def gelu(self, states: str) -> str:
+        return self._op("Gelu", states, domain=_MICROSOFT)
 
     def build(self) -> bytes:
-        states = self._normalise("embeddings", "embeddings")
-        for layer in (f"encoder.layer.{number}" for number in range(self._config["num_hidden_layers"])):
-            parts = self._linear(states, *(f"{layer}.attention.self.{part}" for part in ("query", "key", "value")))
-            heads = self._config["num_attention_heads"]
-            attended = self._op("MultiHeadAttention", *parts, domain=_MICROSOFT, num_heads=heads)
-            states = self._residual(states, attended, f"{layer}.attention.output")
-            inner = self._op("Gelu", *self._linear(states, f"{layer}.intermediate.dense"), domain=_MICROSOFT)
-            states = self._residual(states, inner, f"{layer}.output")
-        shape = ["batch", "tokens", self._config["hidden_size"]]
+        states = self.final_states("embeddings")
+        shape = ["batch", "tokens", self.config["hidden_size"]]
         ends = ([helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)] for name in ("embeddings", states))
         graph = helper.make_graph(self._nodes, "bert", next(ends), next(ends), self._constants)
         operators = [helper.make_opsetid("", 18), helper.make_opsetid(_MICROSOFT, 1)]
@@ -75,9 +74,7 @@ class _Graph:
 class OnnxEncoder:
     def __init__(self, model: Model, threads: int) -> None:
         weights = model.bert_weights()
-        self._words, self._types, self._positions = (
-            weights[f"embeddings.{table}_embeddings.weight"] for table in ("word", "token_type", "position")
-        )
+        self._words, self._types, self._positions = (weights[table] for table in EMBEDDINGS)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         graph = _Graph(weights, model.config).build()

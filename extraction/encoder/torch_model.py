@@ -1,54 +1,59 @@
-"""Any transformers encoder on torch, in half precision on a GPU."""
+"""Encoders on torch, in half precision on a GPU."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from transformers import AutoModel, BertConfig, BertModel
-from transformers.utils import logging
 
 from extraction.arrays import Floats
-from extraction.encoder.model import Model, Sequence, by_length, quantised
+from extraction.encoder.model import Model, Sequence, by_length
+from extraction.encoder.torch_bert import TorchBert
+
+# From a batch's ids, types, positions and mask, stacked, to its final states.
+Network = Callable[[torch.Tensor], torch.Tensor]
 
 # Not cuDNN's, which compiles a kernel for each new shape of batch, in the time of ten batches.
 _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
-def load_network(model: Model) -> Any:
-    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    if not model.adapter:
-        return AutoModel.from_pretrained(model.folder, use_safetensors=True, dtype=torch.float32)
-    network = BertModel(BertConfig.from_dict(model.config), add_pooling_layer=False)
-    weights = model.bert_weights()
-    for name, layer in network.named_modules():
-        if isinstance(layer, torch.nn.Linear):  # Rounded as on a CPU, so that the tags agree.
-            steps, scales = quantised(weights[f"{name}.weight"])
-            weights[f"{name}.weight"] = steps * scales[:, None]
-    network.load_state_dict({name: torch.tensor(weights[name]) for name in network.state_dict()})
-    return network
+class LibraryNetwork:
+    """Any encoder that transformers has."""
+
+    def __init__(self, model: Model, device: str = "cpu", precision: torch.dtype = torch.float32) -> None:
+        from transformers import AutoModel
+        from transformers.utils import logging
+
+        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        self.module = AutoModel.from_pretrained(model.folder, use_safetensors=True, dtype=precision).to(device).eval()
+
+    def __call__(self, tokens: torch.Tensor) -> Any:
+        ids, types, positions, mask = tokens
+        # Other families count positions in their own way, and only the adapter's training, on BERT, needs ours.
+        ours = {"token_type_ids": types, "position_ids": positions} if self.module.config.model_type == "bert" else {}
+        return self.module(input_ids=ids, attention_mask=mask, **ours).last_hidden_state
 
 
-def pooled_states(network: Any, sequences: list[Sequence]) -> torch.Tensor:
+def pooled_states(network: Network, sequences: list[Sequence], device: str = "cpu") -> torch.Tensor:
     """Run one padded batch. The result is sequences by spans by width, with zeros for spans that a sequence lacks."""
     tokens = np.zeros((4, len(sequences), max(sequence.length for sequence in sequences)), np.int64)
     spans = np.zeros((len(sequences), max(len(sequence.spans) for sequence in sequences), 2), np.int64)
     for row, sequence in enumerate(sequences):
         tokens[:3, row, : sequence.length], tokens[3, row, : sequence.length] = sequence.tokens, 1
         spans[row, : len(sequence.spans)] = sequence.spans
-    ids, types, positions, mask = torch.from_numpy(tokens).to(network.device)
-    starts, ends = torch.from_numpy(spans).to(network.device).tensor_split(2, dim=2)
-    # Other families count positions in their own way, and only the adapter, on BERT, needs ours.
-    ours = {"token_type_ids": types, "position_ids": positions} if isinstance(network, BertModel) else {}
-    states = network(input_ids=ids, attention_mask=mask, **ours).last_hidden_state.float()
-    places = torch.arange(ids.shape[1], device=ids.device)
+    starts, ends = torch.from_numpy(spans).to(device).tensor_split(2, dim=2)
+    states = network(torch.from_numpy(tokens).to(device)).float()
+    places = torch.arange(tokens.shape[2], device=device)
     means: torch.Tensor = ((starts <= places) & (places < ends)) / (ends - starts).clamp(min=1) @ states
     return means
 
 
 class TorchEncoder:
     def __init__(self, model: Model, device: str) -> None:
-        self.network = load_network(model).to(device, torch.float32 if device == "cpu" else torch.float16).eval()
+        load = TorchBert if model.is_plain_bert else LibraryNetwork
+        self.network: Network = load(model, device, torch.float32 if device == "cpu" else torch.float16)
+        self._device = device
         self.batch_tokens = 4096 if device == "cpu" else 65_536
 
     @torch.inference_mode()
@@ -62,7 +67,7 @@ class TorchEncoder:
     def _pool_batch(self, sequences: list[Sequence]) -> list[Floats]:
         try:
             with sdpa_kernel(_ATTENTION):
-                means = pooled_states(self.network, sequences).cpu().numpy()
+                means = pooled_states(self.network, sequences, self._device).cpu().numpy()
             return [rows[: len(sequence.spans)] for rows, sequence in zip(means, sequences, strict=True)]
         except RuntimeError as error:  # CUDA's OutOfMemoryError is one, and MPS raises a plain one.
             if "out of memory" not in str(error).lower() or len(sequences) == 1:

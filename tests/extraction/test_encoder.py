@@ -1,6 +1,9 @@
+import shutil
+
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import save_file
 from transformers import AutoModel, AutoTokenizer, DistilBertConfig, DistilBertModel
 
 from extraction.encoder import choose_device, load_encoder
@@ -27,11 +30,24 @@ def embedder(model):
     return Embedder(model, load_encoder(model, "cpu"))
 
 
-def test_int8_agrees_with_the_library(model, embedder):
+@pytest.mark.parametrize("load", [load_encoder, TorchEncoder])
+def test_our_bert_agrees_with_the_library(model, load):
+    embedder = Embedder(model, load(model, "cpu"))
     tokenizer, network = AutoTokenizer.from_pretrained(model.folder), AutoModel.from_pretrained(model.folder)
     for text, ours in zip(TEXTS, embedder.embed(TEXTS), strict=True):
         theirs = network(**tokenizer(text, return_tensors="pt")).last_hidden_state.mean(dim=1).detach().numpy()
         assert similarities(theirs, ours)[0] > 0.99
+
+
+def test_weights_may_have_the_names_of_the_first_bert(model, embedder, tmp_path):
+    shutil.copytree(model.folder, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.safetensors"))
+    renamed = {
+        "bert." + name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): values
+        for name, values in model.bert_weights().items()
+    }
+    save_file(renamed, tmp_path / "model.safetensors")
+    old = Model.fetch(str(tmp_path))
+    assert np.array_equal(Embedder(old, load_encoder(old, "cpu")).embed(TEXTS), embedder.embed(TEXTS))
 
 
 def test_a_long_text_is_embedded_whole(embedder):
@@ -44,11 +60,12 @@ def test_the_batch_halves_when_memory_runs_out(model):
     encoder = TorchEncoder(model, "cpu")
     expected = Embedder(model, encoder).embed(TEXTS * 4)
 
-    def small_memory(network, args, kwargs):
-        if len(kwargs["input_ids"]) > 3:
+    def small_memory(tokens, network=encoder.network):
+        if tokens.shape[1] > 3:
             raise torch.OutOfMemoryError("CUDA out of memory.")
+        return network(tokens)
 
-    encoder.network.register_forward_pre_hook(small_memory, with_kwargs=True)
+    encoder.network = small_memory
     np.testing.assert_allclose(Embedder(model, encoder).embed(TEXTS * 4), expected, atol=1e-4)
 
 
