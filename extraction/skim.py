@@ -37,12 +37,11 @@ skimmed = Skim({Zone.HEADING.value | _SENTENCE: inf, Zone.FOOTER: 400, Zone.MENU
 abridged = Skim(
     {
         Zone.TITLE | Zone.DESCRIPTION: inf,
-        Zone.HEADING: 1500,
+        Zone.HEADING: 2500,
         Zone.NOTICE: 150,
-        _SENTENCE: 3500,
-        Zone.CONTROL: 0,
+        _SENTENCE: 5000,
         Zone.FOOTER: 400,
         Zone.MENU: 900,
-        _ANY: 800,
+        _ANY: 1500,
     }
 )

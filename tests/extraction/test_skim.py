@@ -13,8 +13,8 @@ def test_the_default_method_reads_all_prose_and_the_start_of_the_menu():
 
 
 def test_fast_reads_the_first_prose_and_what_matters_after_it():
-    html = f"<title>Forge</title><button>Send</button>{PROSE}<h2>Iron gates</h2><footer>© Harrow Forge</footer>"
-    assert abridged(html_page(html)).fragments == ["Forge", *SENTENCES[:51], "Iron gates", "© Harrow Forge"]
+    html = f"<title>Forge</title>{PROSE}<h2>Iron gates</h2><footer>© Harrow Forge</footer>"
+    assert abridged(html_page(html)).fragments == ["Forge", *SENTENCES[:73], "Iron gates", "© Harrow Forge"]
 
 
 def test_one_long_paragraph_and_plain_text_are_read_whole():
