@@ -40,12 +40,15 @@ _UNSEEN = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\
 _GARBLED = re.compile("\xe2\x80[\x80-\xbf]")  # Quotes and dashes that a site has encoded twice.
 
 
-def _without_unseen(text: str) -> str:
+def _respaced(text: str) -> str:
+    if (tidied := " ".join(text.split())).isprintable():
+        return tidied
     return " ".join(_UNSEEN.sub("", _GARBLED.sub(lambda run: run[0].encode("latin-1").decode(), text)).split())
 
 
 def _tidy(texts: Iterable[str]) -> list[str]:
-    return [tidied if (tidied := " ".join(text.split())).isprintable() else _without_unseen(text) for text in texts]
+    # No white space but the plain space is printable.
+    return [bare if (bare := text.strip()).isprintable() and "  " not in bare else _respaced(text) for text in texts]
 
 
 @dataclass(slots=True)
