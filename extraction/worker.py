@@ -1,4 +1,4 @@
-"""Where tagging runs: in this process, or in another, seen from both ends of its pipes.
+"""Where tagging runs: in this process, or in another, seen from both ends of its channel.
 
 That is a plain subprocess: multiprocessing would run the user's script again, and outlive a parent that is killed.
 """
@@ -7,12 +7,13 @@ import gc
 import os
 import pickle
 import signal
+import socket
 import subprocess
 import sys
 import threading
 from contextlib import suppress
 from functools import partial
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from extraction.encoder.model import Encoder, Model, Sequence
 
 # The workers fill the cores between them.
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 # Or glibc hands each page's memory back to the system, and has it zeroed again for the next.
 _KEEP_MEMORY = {"MALLOC_TOP_PAD_": str(16 << 20), "MALLOC_MMAP_THRESHOLD_": str(16 << 20)}
 _START = "import sys; sys.path[:] = sys.argv[1:]; from extraction.worker import serve; serve()"
@@ -52,17 +53,28 @@ class LocalWorker:
             return self._tagging.tag(documents)
 
 
-class _Pipes(NamedTuple):
-    incoming: IO[bytes]
-    outgoing: IO[bytes]
+class _Channel:
+    """One end of a socket pair, which moves pages for half of what a pipe costs."""
+
+    def __init__(self, end: socket.socket) -> None:
+        with end:
+            end.setblocking(True)  # Whatever default the program has set.
+            self._file = end.makefile("rwb")
+
+    def hear(self) -> Any:
+        message = pickle.load(self._file)
+        if isinstance(message, Exception):
+            raise message
+        return message
 
     def ask(self, message: object) -> Any:
-        pickle.dump(message, self.outgoing, pickle.HIGHEST_PROTOCOL)
-        self.outgoing.flush()
-        reply = pickle.load(self.incoming)
-        if isinstance(reply, Exception):
-            raise reply
-        return reply
+        pickle.dump(message, self._file, pickle.HIGHEST_PROTOCOL)
+        self._file.flush()
+        return self.hear()
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._file.close()
 
 
 class _Pooling(NamedTuple):
@@ -98,7 +110,11 @@ class Worker:
     def start(self) -> str:
         """Start the process and wait for its models. Returns the fingerprint."""
         command = [sys.executable, "-c", _START, *sys.path]
-        self._process = subprocess.Popen(command, stdin=-1, stdout=-1, env=_KEEP_MEMORY | os.environ | ONE_THREAD)
+        environment = _KEEP_MEMORY | os.environ | _ONE_THREAD
+        ours, theirs = socket.socketpair()
+        self._channel = _Channel(ours)
+        with theirs:  # What a library prints must not get among the records, so it goes to standard error.
+            self._process = subprocess.Popen(command, stdin=theirs.fileno(), stdout=2, env=environment)
         try:
             return str(self._ask((self._options, self._shared is not None)))
         except BaseException as error:
@@ -119,8 +135,8 @@ class Worker:
         if process := self._process:
             self._process = None
             process.kill()
-            with suppress(OSError), process:  # Closes the pipes and waits.
-                pass
+            process.wait()
+            self._channel.close()
 
     def _tag(self, documents: list[Source]) -> list[Record]:
         if not self._process:
@@ -136,41 +152,38 @@ class Worker:
             return replace(document.read().record, status="failed", detail=detail)
 
     def _ask(self, message: object) -> Any:
-        assert self._process and self._process.stdout and self._process.stdin
-        pipes = _Pipes(self._process.stdout, self._process.stdin)
-        reply = pipes.ask(message)
+        reply = self._channel.ask(message)
         while self._shared and isinstance(reply, _Pooling):
-            reply = pipes.ask(self._shared.answer(reply))
+            reply = self._channel.ask(self._shared.answer(reply))
         return reply
 
 
 class _RemoteEncoder:
-    def __init__(self, pipes: _Pipes, model: "Model") -> None:
-        self._pipes, self._model = pipes, model
+    def __init__(self, channel: _Channel, model: "Model") -> None:
+        self._channel, self._model = channel, model
         self.pool([])  # Loads the model now, so that a failure is told before any work.
 
     def pool(self, sequences: "list[Sequence]") -> "list[Floats]":
-        return list(self._pipes.ask(_Pooling(self._model, sequences)))
+        return list(self._channel.ask(_Pooling(self._model, sequences)))
 
 
 def serve() -> None:
     """The process's side: load the models, then answer each batch with its records until the parent goes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
-    pipes = _Pipes(sys.stdin.buffer, os.fdopen(os.dup(1), "wb"))
-    os.dup2(2, 1)  # A library that prints must not corrupt the replies.
+    channel = _Channel(socket.socket(fileno=0))
     from extraction.tagging import Tagging
 
     with suppress(*_DIED):
-        options, remote = pickle.load(pipes.incoming)
+        options, remote = channel.hear()
         try:
             tagging = Tagging(
-                options, partial(_RemoteEncoder, pipes) if remote else partial(load_encoder, device="cpu")
+                options, partial(_RemoteEncoder, channel) if remote else partial(load_encoder, device="cpu")
             )
         except SitetagsError as error:
-            pipes.ask(error)
+            channel.ask(error)
         gc.freeze()
         gc.set_threshold(50_000)  # Tagging makes many objects and hardly any cycles.
-        documents = pipes.ask(tagging.fingerprint)
+        documents = channel.ask(tagging.fingerprint)
         while True:
-            documents = pipes.ask(tagging.tag(documents))
+            documents = channel.ask(tagging.tag(documents))
     os._exit(0)
