@@ -37,11 +37,26 @@ def cost(command: Command) -> Cost:
     return Cost(*map(float, done.stdout.split()))
 
 
-def cost_per_page(command: Callable[[Path], Command], few: Path, many: Path, repeats: int) -> Cost:
-    """The least of several runs on many pages, less that on a few, so that starting is not counted."""
-    start, whole = (min(cost(command(pages)) for _ in range(repeats)) for pages in (few, many))
-    more = many.read_bytes().count(b"\n") - few.read_bytes().count(b"\n")
-    return Cost((whole.cpu - start.cpu) / more, (whole.wall - start.wall) / more, whole.peak_megabytes)
+class Trial(NamedTuple):
+    command: Callable[[Path], Command]
+    few: Path
+    many: Path
+
+
+def costs_per_page(trials: dict[str, Trial], repeats: int) -> dict[str, Cost]:
+    """The least of several runs on many pages, less that on a few, so that starting is not counted.
+
+    The trials take turns, since a shared machine's speed drifts.
+    """
+    rounds = [
+        [(cost(command(few)), cost(command(many))) for command, few, many in trials.values()] for _ in range(repeats)
+    ]
+    costs = {}
+    for (name, trial), runs in zip(trials.items(), zip(*rounds, strict=True), strict=True):
+        start, whole = map(min, zip(*runs, strict=True))
+        more = trial.many.read_bytes().count(b"\n") - trial.few.read_bytes().count(b"\n")
+        costs[name] = Cost((whole.cpu - start.cpu) / more, (whole.wall - start.wall) / more, whole.peak_megabytes)
+    return costs
 
 
 def tag_command(method: str, workers: int | None, output: Path, pages: Path) -> Command:

@@ -10,83 +10,83 @@ from typing import Any
 
 from benchmarks.crawl import crawl_cost
 from benchmarks.peers import PEERS
-from benchmarks.processes import PYTHON, Command, cost, cost_per_page, markdown, read_rows, tag_command, write_rows
+from benchmarks.processes import PYTHON, Trial, cost, costs_per_page, markdown, read_rows, tag_command, write_rows
 from extraction.markup import html_page
 from pipelines.records import read_records
 from sitetags.results.evaluate import score
 
-METHODS = ("fast", "transformer", "webembedrank")
 SETS = ("dev", "authors-dev")
+LEARNED = ("fast", "transformer")
+# Ours, the peer, and how many times as fast ours should be.
+GOALS = [("fast", "YAKE", 5), ("fast", "yake-rust", 1), ("transformer", "KeyBERT", 6), ("webembedrank", "KeyBERT", 1)]
 
 
 class Contest:
     """Each contender runs in a process of its own, on the same pages. The peers are given the text for free."""
 
-    def __init__(self, sets: list[list[dict[str, Any]]], scratch: Path, repeats: int) -> None:
-        self._sets, self._scratch, self._repeats = sets, scratch, repeats
-        self._rows = [row for rows in sets for row in rows]
+    def __init__(self, sets: list[list[dict[str, Any]]], scratch: Path) -> None:
+        self._sets, self._scratch = sets, scratch
+        rows = [row for own in sets for row in own]
+        self._pages = self._files("pages.jsonl", rows, 1)
+        self._texts = self._files("texts", [". ".join(html_page(row["html"]).fragments) for row in rows], 1)
 
-    def _files(self, name: str, rows: list[Any]) -> tuple[Path, Path]:
-        return write_rows(self._scratch / f"one-{name}", rows[:1]), write_rows(self._scratch / name, rows)
+    def _files(self, name: str, rows: list[Any], few: int) -> tuple[Path, Path]:
+        return write_rows(self._scratch / f"few-{name}", rows[:few]), write_rows(self._scratch / name, rows)
 
-    def _result(self, milliseconds: float, found: Iterable[list[str]]) -> tuple[float, list[float]]:
-        tags = iter(found)
-        labels = [[row["keyphrases"] for row in rows] for rows in self._sets]
-        return milliseconds, [score([next(tags) for _ in own], own, 10).f1 for own in labels]
+    def _trial(self, name: str) -> Trial:
+        output = self._scratch / name
+        if name in PEERS:
+            return Trial(lambda texts: [*PYTHON, "benchmarks.peers", name, texts, output], *self._texts)
+        return Trial(partial(tag_command, name, 1, output), *self._pages)
 
-    def peer(self, name: str) -> tuple[float, list[float]]:
-        texts, output = [". ".join(html_page(row["html"]).fragments) for row in self._rows], self._scratch / "found"
+    def milliseconds(self, names: Iterable[str], repeats: int) -> dict[str, float]:
+        costs = costs_per_page({name: self._trial(name) for name in names}, repeats)
+        return {name: 1000 * spent.cpu for name, spent in costs.items()}
 
-        def command(source: Path) -> Command:
-            return [*PYTHON, "benchmarks.peers", name, source, output]
+    def quality(self, name: str) -> list[float]:
+        """F1@10 on each set, of a contender that has been timed."""
+        output = self._scratch / name
+        if name in PEERS:
+            tags = iter(json.loads(output.read_text()))
+        else:
+            tags = ([tag.text for tag in record.keyphrases] for record in read_records(output))
+        return [score([next(tags) for _ in rows], [row["keyphrases"] for row in rows], 10).f1 for rows in self._sets]
 
-        spent = cost_per_page(command, *self._files("texts", texts), 1 if name == "KeyBERT" else self._repeats)
-        return self._result(1000 * spent.cpu, json.loads(output.read_text()))
+    def second_worker(self, name: str, rows: list[dict[str, Any]], repeats: int) -> float:
+        files = self._files("other.jsonl", rows, 200)  # Enough pages in the short run that both workers start.
+        trials = {str(workers): Trial(partial(tag_command, name, workers, Path("-")), *files) for workers in (1, 2)}
+        one, two = costs_per_page(trials, repeats).values()
+        return one.wall / two.wall
 
-    def method(self, name: str) -> tuple[float, list[float]]:
-        output = self._scratch / "tags.jsonl"
-        command = partial(tag_command, name, 1, output)
-        spent = cost_per_page(command, *self._files("pages.jsonl", self._rows), self._repeats)
-        return self._result(
-            1000 * spent.cpu, ([tag.text for tag in record.keyphrases] for record in read_records(output))
-        )
-
-    def second_worker(self, name: str, rows: list[dict[str, Any]]) -> float:
-        # Enough pages in the short run that both workers start.
-        files = write_rows(self._scratch / "few.jsonl", rows[:200]), write_rows(self._scratch / "many.jsonl", rows)
-        commands = (partial(tag_command, name, workers, Path("-")) for workers in (1, 2))
-        one, two = (cost_per_page(command, *files, self._repeats).wall for command in commands)
-        return one / two
-
-    def cold_start(self, name: str) -> float:
-        page = write_rows(self._scratch / "page.jsonl", self._rows[:1])
-        return min(cost(tag_command(name, None, Path("-"), page)).wall for _ in range(self._repeats))
+    def cold_start(self, name: str, repeats: int) -> float:
+        return min(cost(tag_command(name, None, Path("-"), self._pages[0])).wall for _ in range(repeats))
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("homepages", type=Path, help="a folder with dev, authors-dev and background.jsonl.xz")
-    parser.add_argument("--repeats", type=int, default=3, help="each time is the least of this many runs")
-    arguments = parser.parse_args()
-    sets = [read_rows(arguments.homepages / f"{name}.jsonl.xz") for name in SETS]
+    parser.add_argument("--repeats", type=int, default=5, help="each time is the least of this many runs")
+    folder, repeats = vars(parser.parse_args()).values()
     with TemporaryDirectory() as scratch:
-        contest = Contest(sets, Path(scratch), arguments.repeats)
-        cold = {name: contest.cold_start(name) for name in METHODS[:2]}
-        results = {name: contest.method(name) for name in METHODS} | {name: contest.peer(name) for name in PEERS}
-        rows = [[name, *(f"{f1:.1f}" for f1 in quality), f"{ms:.1f}"] for name, (ms, quality) in results.items()]
+        contest = Contest([read_rows(folder / f"{name}.jsonl.xz") for name in SETS], Path(scratch))
+        cold = {name: contest.cold_start(name, repeats) for name in LEARNED}
+        times = contest.milliseconds([*LEARNED, "YAKE", "yake-rust"], repeats)
+        times |= contest.milliseconds(["webembedrank", "KeyBERT"], 1)
+        rows = [[name, *(f"{f1:.1f}" for f1 in contest.quality(name)), f"{ms:.1f}"] for name, ms in times.items()]
         print(markdown(["", "F1@10, model labels", "F1@10, authors' labels", "CPU ms a page"], rows), flush=True)
-        background = read_rows(arguments.homepages / "background.jsonl.xz")
-        scaling = {name: contest.second_worker(name, background) for name in METHODS[:2]}
-    crawl = crawl_cost(arguments.homepages / "dev.jsonl.xz")
-    pairs = [("fast", "YAKE"), ("fast", "yake-rust"), ("transformer", "KeyBERT"), ("webembedrank", "KeyBERT")]
+        background = read_rows(folder / "background.jsonl.xz")
+        scaling = {name: contest.second_worker(name, background, min(repeats, 2)) for name in LEARNED}
+    crawl = crawl_cost(folder / "dev.jsonl.xz")
     rows = [
-        [f"`tag --method {ours}`", peer, f"{results[peer][0] / results[ours][0]:.2f}× as fast"] for ours, peer in pairs
+        [f"`tag --method {ours}`", peer, f"{times[peer] / times[ours]:.2f}× as fast", f"{goal}×"]
+        for ours, peer, goal in GOALS
     ]
     against_scrapy = f"{crawl.sitetags / crawl.scrapy:.2f}× its cost ({crawl.sitetags:.1f} and {crawl.scrapy:.1f} ms)"
-    rows.append(["`crawl --method fast` over HTTPS", "plain Scrapy", against_scrapy])
-    rows += [[f"two workers, `{name}`", "one worker", f"{gain:.2f}× as fast"] for name, gain in scaling.items()]
-    rows += [[f"one page from a cold process, `{name}`", "", f"{seconds:.2f} s"] for name, seconds in cold.items()]
-    print(markdown(["What", "Beside", "Result"], rows))
+    rows.append(["`crawl --method fast` over HTTPS", "plain Scrapy", against_scrapy, "at most 2×"])
+    rows += [[f"two workers, `{name}`", "one worker", f"{gain:.2f}× as fast", "1.8×"] for name, gain in scaling.items()]
+    for (name, seconds), most in zip(cold.items(), (1, 5), strict=True):
+        rows.append([f"one page from a cold process, `{name}`", "", f"{seconds:.2f} s", f"under {most} s"])
+    print(markdown(["What", "Beside", "Result", "Goal"], rows))
 
 
 if __name__ == "__main__":
