@@ -1,21 +1,21 @@
-"""Crawl recorded pages over loopback HTTPS: python -m benchmarks.crawl PAGES.jsonl [--method NAME]
+"""Crawl recorded pages over loopback HTTPS: python -m benchmarks.crawl PAGES.jsonl... [--method NAME]
 
 Checks that every page gets a record with the tags that `sitetags tag` gives it, then compares CPU with plain Scrapy.
 """
 
 import json
 import subprocess
-import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
-from itertools import cycle
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from benchmarks.processes import SITETAGS, cost
+from benchmarks.processes import PYTHON, SITETAGS, Command, Trial, costs_per_page
 from extraction.hosts import site_name
 from loopback import Web, reply
+from pipelines.records import read_records
 from pipelines.sites import parse_site
 from sitetags.inputs.lines import read_json_lines
 from sitetags.results.evaluate import score
@@ -23,6 +23,7 @@ from sitetags.results.evaluate import score
 ROBOTS = reply("User-agent: *\nDisallow: /admin/\nDisallow: /cart\n", content_type="text/plain")
 # Recorded pages name real hosts, so none is rendered. All share one address, which must not be the bottleneck.
 FLAGS = ("--browser", "never", "--per-address", "64")
+_SITES_TO_START = 20  # Enough that every worker starts.
 
 
 class Recorded(NamedTuple):
@@ -51,13 +52,13 @@ def _tag(pages: Sequence[Recorded], method: str) -> dict[str, dict[str, Any]]:
     return _records([*SITETAGS, "tag", "-", "--method", method], input=lines)
 
 
-def recorded_pages(path: Path) -> list[Recorded]:
+def recorded_pages(paths: Sequence[Path]) -> list[Recorded]:
     """Each page under a .test name that keeps its site name, which is a feature in tagging.
 
     Pages that only lead elsewhere are left out, since the crawl would follow them.
     """
     pages: dict[str, Recorded] = {}
-    for number, (_, line) in enumerate(read_json_lines(path)):
+    for number, (_, line) in enumerate(chain.from_iterable(map(read_json_lines, paths))):
         url = f"https://{parse_site(site_name(line['url']) + '.test').host or 'unnamed.test'}/"
         url += str(number) if url in pages else ""
         pages[url] = Recorded(url, line["html"], line.get("keyphrases", []))
@@ -83,35 +84,40 @@ def check_crawl(pages: Sequence[Recorded], method: str) -> str:
     return f"{len(crawled)} records, with the same tags as `tag`" + (f"; F1@10 {quality:.1f}" if quality else "")
 
 
-def crawl_cost(path: Path, sites: int = 1000, method: str = "fast") -> CrawlCost:
-    """`sitetags crawl` beside plain Scrapy. Each site has its own host name; the pages repeat if they are too few."""
-    hosts = [f"site{number}.shops.test" for number in range(sites + 1)]
+def crawl_cost(pages: Sequence[Recorded], method: str, repeats: int) -> CrawlCost:
+    """`sitetags crawl` beside plain Scrapy. Each page is served once, under a host name of its own."""
     with Web() as web, TemporaryDirectory() as folder:
-        for host, page in zip(hosts, cycle(recorded_pages(path))):
-            web.add(host, {"/robots.txt": ROBOTS, "/": page.html})
+        for number, page in enumerate(pages):
+            web.add(f"site{number}.shops.test", {"/robots.txt": ROBOTS, "/": page.html})
+        urls = [f"https://{host}:{web.https_port}/\n" for host in web.sites]
+        few, many, outputs = Path(folder, "few"), Path(folder, "many"), list[Path]()
+        few.write_text("".join(urls[:_SITES_TO_START]))
+        many.write_text("".join(urls))
 
-        def seconds(count: int) -> tuple[float, float]:
-            listed, output = Path(folder, "list"), Path(folder, f"{count}.jsonl")
-            listed.write_text("\n".join(f"https://{host}:{web.https_port}/" for host in hosts[:count]))
-            crawl = web.command(listed, "-o", output, "--method", method, *FLAGS)
-            ours = cost(["env", f"SSL_CERT_FILE={web.ca_file}", *crawl])
-            if sum(record["http_status"] == 200 for record in _by_input(output.read_text("utf-8")).values()) != count:
-                raise SystemExit("Some sites were not fetched, so the times can't be compared.")
-            return ours.cpu, cost([sys.executable, "-m", "benchmarks.plain_scrapy", listed]).cpu
+        def ours(listed: Path) -> Command:
+            outputs.append(Path(folder, f"{len(outputs)}.jsonl"))
+            crawl = web.command(listed, "-o", outputs[-1], "--method", method, "--device=cpu", *FLAGS)
+            return ["env", f"SSL_CERT_FILE={web.ca_file}", *crawl]
 
-        starts, wholes = seconds(1), seconds(len(hosts))
-    return CrawlCost(*(1000 * (whole - start) / sites for start, whole in zip(starts, wholes, strict=True)))
+        def theirs(listed: Path) -> Command:
+            return [*PYTHON, "benchmarks.plain_scrapy", listed]
+
+        costs = costs_per_page({"sitetags": Trial(ours, few, many), "scrapy": Trial(theirs, few, many)}, repeats)
+        if any(record.http_status != 200 for output in outputs for record in read_records(output)):
+            raise SystemExit("Some sites were not fetched, so the times can't be compared.")
+    return CrawlCost(*(1000 * spent.cpu for spent in costs.values()))
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("pages", type=Path, help="JSON Lines of url, html and, for F1, keyphrases")
+    parser.add_argument("pages", type=Path, nargs="+", help="JSON Lines of url, html and, for F1, keyphrases")
     parser.add_argument("--method", default="fast")
-    parser.add_argument("--sites", type=int, default=1000, help="how many sites to time; 0 for none")
+    parser.add_argument("--repeats", type=int, default=5, help="each time is the least of this many runs; 0 for none")
     arguments = parser.parse_args()
-    print(check_crawl(recorded_pages(arguments.pages), arguments.method), flush=True)
-    if arguments.sites:
-        ours, theirs = crawl_cost(arguments.pages, arguments.sites, arguments.method)
+    pages = recorded_pages(arguments.pages)
+    print(check_crawl(pages, arguments.method), flush=True)
+    if arguments.repeats:
+        ours, theirs = crawl_cost(pages, arguments.method, arguments.repeats)
         print(f"CPU per site: {ours:.1f} ms, plain Scrapy {theirs:.1f} ms ({ours / theirs:.2f}x)")
 
 

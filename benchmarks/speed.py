@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.crawl import crawl_cost
+from benchmarks.crawl import crawl_cost, recorded_pages
 from benchmarks.peers import PEERS
 from benchmarks.processes import PYTHON, Trial, cost, costs_per_page, markdown, read_rows, tag_command, write_rows
 from extraction.markup import html_page
@@ -67,8 +67,9 @@ def main() -> None:
     parser.add_argument("homepages", type=Path, help="a folder with dev, authors-dev and background.jsonl.xz")
     parser.add_argument("--repeats", type=int, default=5, help="each time is the least of this many runs")
     folder, repeats = vars(parser.parse_args()).values()
+    paths = [folder / f"{name}.jsonl.xz" for name in SETS]
     with TemporaryDirectory() as scratch:
-        contest = Contest([read_rows(folder / f"{name}.jsonl.xz") for name in SETS], Path(scratch))
+        contest = Contest(list(map(read_rows, paths)), Path(scratch))
         cold = {name: contest.cold_start(name, repeats) for name in LEARNED}
         times = contest.milliseconds([*LEARNED, "YAKE", "yake-rust"], repeats)
         times |= contest.milliseconds(["webembedrank", "KeyBERT"], 1)
@@ -76,7 +77,7 @@ def main() -> None:
         print(markdown(["", "F1@10, model labels", "F1@10, authors' labels", "CPU ms a page"], rows), flush=True)
         background = read_rows(folder / "background.jsonl.xz")
         scaling = {name: contest.second_worker(name, background, min(repeats, 2)) for name in LEARNED}
-    crawl = crawl_cost(folder / "dev.jsonl.xz")
+    crawl = crawl_cost(recorded_pages(paths), "fast", repeats)
     rows = [
         [f"`tag --method {ours}`", peer, f"{times[peer] / times[ours]:.2f}× as fast", f"{goal}×"]
         for ours, peer, goal in GOALS
