@@ -7,6 +7,8 @@ from collections.abc import AsyncIterator
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
+import uvloop
+
 from crawler.options import CrawlOptions
 from extraction.engine import Engine
 from extraction.errors import SitetagsError
@@ -34,7 +36,7 @@ class CrawlActor:
         self._waiting: dict[str, Future[Result | SitetagsError]] = {}
         self._started: Future[str | SitetagsError] = Future()
         self._error: SitetagsError | None = None
-        self._loop, self._texts = asyncio.new_event_loop(), asyncio.Queue[str]()
+        self._loop, self._texts = uvloop.new_event_loop(), asyncio.Queue[str]()
         threading.Thread(target=self._run, args=(crawl, tag), daemon=True).start()
 
     async def fingerprint(self) -> str | SitetagsError:

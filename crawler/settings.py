@@ -3,6 +3,7 @@
 BOT_NAME = "sitetags"
 SPIDER_MODULES = ["crawler.spider"]
 ITEM_PIPELINES = {"pipelines.tagging.TaggingPipeline": 100, "pipelines.tagging.SavingPipeline": 200}
+ASYNCIO_EVENT_LOOP = "uvloop.Loop"
 LOG_LEVEL = "WARNING"
 LOG_FORMATTER = "crawler.spider.QuietFormatter"
 

@@ -3,7 +3,6 @@
 import os
 import ssl
 import warnings
-from asyncio import sslproto
 from enum import IntEnum
 
 import certifi
@@ -12,9 +11,6 @@ from service_identity import CertificateError, VerificationError
 from service_identity.cryptography import verify_certificate_hostname
 
 from extraction.errors import SitetagsError
-
-# asyncio zeroes a buffer of this size for each connection. At its own 256 KB, they are most of a crawl's memory.
-sslproto.SSLProtocol.max_size = 32 * 1024
 
 
 class Trust(IntEnum):
