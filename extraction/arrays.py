@@ -33,7 +33,7 @@ def text_hashes(texts: Iterable[str]) -> list[int]:
 
 
 def grouped(labels: Ints) -> tuple[Ints, Ints]:
-    """Where each distinct label first stands, and each one's rank among those, in a third of `np.unique`'s time.
+    """Where each distinct label first stands, and each one's rank among those: `np.unique`, by a faster sort.
 
     Labels have up to 37 bits, and their places up to 26.
     """

@@ -8,8 +8,8 @@ import numpy as np
 from extraction.arrays import Hashes, Ints
 from extraction.text import Text, Tokens
 
-_MOST_TEXTS = 16
-_MOST_TOKENS = 6000  # More would fall out of the processor's cache.
+_MOST_TEXTS = 16  # Their labels must fit `grouped`.
+_MOST_TOKENS = 6000  # More take memory and save no time.
 _JOINED = ("keys", "stems", "traits", "link_classes", "sizes", "zones", "chances")
 
 

@@ -86,7 +86,7 @@ def _is_inline(element: etree._Element, tag: str, before: str, zones: int) -> bo
 
 
 class _NamedZones(dict[str, int]):
-    """The zones that a class, id or role tells. An lru_cache would take twice as long."""
+    """The zones that a class, id or role tells. An lru_cache is slower."""
 
     def __missing__(self, names: str) -> int:
         if len(names) > _MAX_NAMES_CHARACTERS:
@@ -104,7 +104,7 @@ _NAMED_ZONES = _NamedZones()
 
 
 def visible_text(root: Any) -> tuple[list[str], list[int]]:
-    """The fragments, not yet tidied, and their zones. It is all one loop because calls would cost a quarter more."""
+    """The fragments, not yet tidied, and their zones. It is all one loop because calls would cost a fifth more."""
     # A wrapper of the whole page may be named for its parts, as "has-sticky-menu" is.
     wrappers = {
         wrapper for tag in ("main", "h1") for core in islice(root.iter(tag), 1) for wrapper in core.iterancestors()

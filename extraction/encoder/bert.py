@@ -21,16 +21,17 @@ class Bert(ABC, Generic[States]):
         """The layer's norm of the states plus the update."""
 
     @abstractmethod
-    def attend(self, queries: States, keys: States, values: States) -> States: ...
+    def attend(self, queries: States, keys: States, values: States, mask: States | None) -> States: ...
 
     @abstractmethod
     def gelu(self, states: States) -> States: ...
 
-    def final_states(self, embeddings: States) -> States:
+    def final_states(self, embeddings: States, mask: States | None = None) -> States:
         states = self.normalise(embeddings, "embeddings")
         for layer in (f"encoder.layer.{number}" for number in range(self.config["num_hidden_layers"])):
-            parts = self.linear(states, *(f"{layer}.attention.self.{part}" for part in ("query", "key", "value")))
-            states = self._residual(states, self.attend(*parts), f"{layer}.attention.output")
+            parts = (f"{layer}.attention.self.{part}" for part in ("query", "key", "value"))
+            queries, keys, values = self.linear(states, *parts)
+            states = self._residual(states, self.attend(queries, keys, values, mask), f"{layer}.attention.output")
             inner = self.gelu(*self.linear(states, f"{layer}.intermediate.dense"))
             states = self._residual(states, inner, f"{layer}.output")
         return states

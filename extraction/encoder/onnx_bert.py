@@ -55,7 +55,8 @@ class _Graph(Bert[str]):
         summed = self._op("Add", update, states) if update else states
         return self._op("LayerNormalization", summed, scale, bias, epsilon=self.config["layer_norm_eps"])
 
-    def attend(self, queries: str, keys: str, values: str) -> str:
+    def attend(self, queries: str, keys: str, values: str, mask: str | None) -> str:
+        assert mask is None  # Batches here are never padded.
         heads = self.config["num_attention_heads"]
         return self._op("MultiHeadAttention", queries, keys, values, domain=_MICROSOFT, num_heads=heads)
 

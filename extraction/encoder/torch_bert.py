@@ -12,7 +12,6 @@ class TorchBert(Bert[Tensor]):
     def __init__(self, model: Model, device: str, precision: torch.dtype) -> None:
         super().__init__(model.config)
         self._weights: dict[str, Tensor] = {}
-        self._mask: Tensor | None = None
         for name, values in model.bert_weights().items():
             if name.startswith("encoder.") and values.ndim == 2:  # Rounded as on a CPU, so that the tags agree.
                 steps, scales = quantised(values)
@@ -21,9 +20,8 @@ class TorchBert(Bert[Tensor]):
 
     def __call__(self, tokens: Tensor) -> Tensor:
         *rows, mask = tokens
-        self._mask = mask.bool()[:, None, None]
         words, types, positions = map(functional.embedding, rows, (self._weights[table] for table in EMBEDDINGS))
-        return self.final_states(words + types + positions)
+        return self.final_states(words + types + positions, mask.bool()[:, None, None])
 
     def _parameters(self, layer: str) -> tuple[Tensor, Tensor]:
         return self._weights[f"{layer}.weight"], self._weights[f"{layer}.bias"]
@@ -36,10 +34,10 @@ class TorchBert(Bert[Tensor]):
         summed = states if update is None else states + update
         return functional.layer_norm(summed, scale.shape, scale, bias, self.config["layer_norm_eps"])
 
-    def attend(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
         heads = (self.config["num_attention_heads"], -1)
         queries, keys, values = (torch.unflatten(part, 2, heads).transpose(1, 2) for part in (queries, keys, values))
-        return functional.scaled_dot_product_attention(queries, keys, values, self._mask).transpose(1, 2).flatten(2)
+        return functional.scaled_dot_product_attention(queries, keys, values, mask).transpose(1, 2).flatten(2)
 
     def gelu(self, states: Tensor) -> Tensor:
         return functional.gelu(states)

@@ -14,7 +14,7 @@ from extraction.encoder.torch_bert import TorchBert
 # From a batch's ids, types, positions and mask, stacked, to its final states.
 Network = Callable[[torch.Tensor], torch.Tensor]
 
-# Not cuDNN's, which compiles a kernel for each new shape of batch, in the time of ten batches.
+# Not cuDNN's, which compiles a kernel for each new shape of batch and so starts six times slower.
 _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
