@@ -1,6 +1,7 @@
 """The `homepages` spider: one item for each input, whatever happens to it."""
 
 import asyncio
+import ctypes
 import logging
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -24,6 +25,7 @@ from pipelines.items import Destination, Homepage
 from pipelines.sites import parse_site
 
 _FILES_PER_SITE = 6
+_SECONDS_BETWEEN_TRIMS = 10
 
 
 class Work(Destination, Protocol):
@@ -42,6 +44,14 @@ def _allow_open_files(wanted: int) -> None:
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         if 0 <= soft < wanted:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
+
+
+async def _trim_memory() -> None:
+    """glibc keeps the gaps that connections' buffers leave, so that a long crawl would slowly grow."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        while True:
+            await asyncio.sleep(_SECONDS_BETWEEN_TRIMS)
+            trim(ctypes.c_size_t(0))
 
 
 class QuietFormatter(LogFormatter):
@@ -77,12 +87,14 @@ class HomepagesSpider(scrapy.Spider):
         self.crawler.signals.connect(self._item_failed, signals.item_error)
         found: asyncio.Queue[Homepage | None] = asyncio.Queue()
         self._visiting = asyncio.create_task(self._visit_all(found))
+        trimming = asyncio.create_task(_trim_memory())
         try:
             while item := await found.get():
                 yield item
                 del item
         finally:
             self._visiting.cancel()
+            trimming.cancel()
 
     async def closed(self, reason: str) -> None:
         self.is_complete = reason == "finished" and not self.error
