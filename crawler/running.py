@@ -1,7 +1,6 @@
 """Runs the spider in this process."""
 
 import asyncio
-import gc
 import signal
 import threading
 
@@ -31,8 +30,6 @@ def run_spider(job: Work, options: CrawlOptions, *, verbose: bool) -> None:
 
     signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     before = [signal.signal(number, interrupt) for number in signals]
-    gc.freeze()
-    gc.set_threshold(20_000, 3, 3)  # By default, each site in flight is looked through dozens of times.
     try:
         process.start(install_signal_handlers=False)
     finally:
