@@ -5,13 +5,13 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from crawler.domains import DomainList, ListOptions
 from crawler.options import CrawlOptions
 from crawler.progress import Progress, summary
-from extraction.engine import Engine, default_workers
+from extraction.engine import Engine, fitted
 from extraction.options import TagOptions
 from extraction.record import Document, Record
 from pipelines.following import ExportOptions, Follower, Outcome
@@ -145,4 +145,4 @@ class Job(Generic[EngineT]):
 
 
 def start_engine(plan: Plan) -> Engine:
-    return Engine(plan.tag if plan.tag.workers is not None else replace(plan.tag, workers=default_workers()))
+    return Engine(fitted(plan.tag, few=False))

@@ -82,7 +82,7 @@ def make_page(
     words, characters = whole.count(" ") + len(fragments), len(whole)
     if words > MAX_WORDS or characters > MAX_CHARACTERS:
         fragments = list(_within_limits(fragments))
-    return Page(url, tidied[0], tidied[1], fragments, list(zones[: len(fragments)]), words=words, characters=characters)
+    return Page(url, tidied[0], tidied[1], fragments, zones[: len(fragments)], words=words, characters=characters)
 
 
 def _within_limits(fragments: list[str]) -> Iterator[str]:
