@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from huggingface_hub import constants
-from ml_dtypes import bfloat16
-from tokenizers import Tokenizer
+from numpy.typing import NDArray
 
 from extraction.arrays import Floats, Ints, Tensors, shipped
+from extraction.encoder.tokenizer import Tokenizer
 from extraction.errors import SitetagsError
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -24,7 +24,8 @@ WORDS, TYPES, POSITIONS = (f"embeddings.{table}_embeddings.weight" for table in 
 _REVISIONS = {MINILM: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41", GRANITE: "d6cffd338414d6a1c1f5decfad5fec62eebc90d5"}
 _NEEDED = ("config.json", "tokenizer.json")
 _USUAL = (*_NEEDED, "model.safetensors", "sentence_bert_config.json", "1_Pooling/config.json")
-_FLOATS = {"F32": np.float32, "F16": np.float16, "BF16": bfloat16}
+_FLOATS = {"F32": np.float32, "F16": np.float16, "BF16": np.uint16}
+_tokenizer = cache(Tokenizer)
 
 
 class Sequence(NamedTuple):
@@ -43,6 +44,13 @@ class Encoder(Protocol):
 
     def pool(self, sequences: list[Sequence]) -> list[Floats]:
         """For each sequence, the mean final state of each of its spans. Any thread may call it."""
+
+
+def widened(values: NDArray[Any]) -> Floats:
+    """A copy in float32. NumPy has no bfloat16, which is the upper half of one and is held as uint16."""
+    if values.dtype == np.uint16:
+        return np.asarray(np.left_shift(values, 16, dtype=np.uint32)).view(np.float32)
+    return values.astype(np.float32)
 
 
 def quantised(weight: Floats) -> tuple[Floats, Floats]:
@@ -121,43 +129,32 @@ class Model:
 
     @property
     def tokenizer(self) -> Tokenizer:
-        return _tokenizer(self.folder)
+        return _tokenizer(self.folder / "tokenizer.json")
 
-    @cached_property
+    @property
     def special_tokens(self) -> tuple[list[int], list[int]]:
-        """The ids that open a sequence, and those that close it."""
-        marked = self.tokenizer.encode("a")
-        opening = marked.special_tokens_mask.index(0)
-        return marked.ids[:opening], marked.ids[opening + marked.special_tokens_mask.count(0) :]
+        return self.tokenizer.opening, self.tokenizer.closing
 
     def digest(self) -> str:
         """Tells one set of weights from another, wherever they lie, from samples all through them."""
         samples = (np.memmap(path, mode="r")[:: 1 << 16] for path in sorted(self.folder.glob("model*.safetensors")))
         return hashlib.sha256(b"".join(sample.tobytes() for sample in samples)).hexdigest()
 
-    def bert_weights(self) -> Tensors:
-        """A plain BERT's weights by name, with the adapter merged in. All but the table of WORDS are in float32."""
-        stored = _mapped(self.folder / "model.safetensors")
-        weights = {name: values if name == WORDS else values.astype(np.float32) for name, values in stored.items()}
+    @property
+    def stored(self) -> Tensors:
+        """A plain BERT's weights by name, in the file's own type."""
+        return _mapped(self.folder / "model.safetensors")
+
+    def weight(self, name: str) -> Floats:
+        """With the adapter merged in. They are made one at a time, since all together would take much memory."""
         adapter = shipped(self.adapter) if self.adapter else {}
-        for name, values in adapter.items():
-            if name.endswith(".down"):
-                target = name.removesuffix(".down")
-                weights[target] += adapter[f"{target}.up"].astype(np.float32) @ values.astype(np.float32)
-            elif name == "types":
-                weights[TYPES] = values
-        return weights
+        values = widened(adapter["types"] if adapter and name == TYPES else self.stored[name])
+        if f"{name}.up" in adapter:
+            values += widened(adapter[f"{name}.up"]) @ widened(adapter[f"{name}.down"])
+        return values
 
 
 @cache
-def _tokenizer(folder: Path) -> Tokenizer:
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    tokenizer.encode_special_tokens = True  # "[SEP]" on a page is only text.
-    return tokenizer
-
-
 def _mapped(path: Path) -> Tensors:
     """A safetensors file, mapped and not copied: few rows of a vocabulary are ever read, and processes share those."""
     data = np.asarray(np.memmap(path, mode="r"))

@@ -34,14 +34,13 @@ class TorchEncoder:
 
     def _take_the_cpus_weights(self) -> None:
         """With the adapter merged in, and rounded alike, so that the tags agree."""
-        weights = self._model.bert_weights()
         del self.module.encoder.layer[self._model.config["num_hidden_layers"] :]
         for name, parameter in self.module.named_parameters():
             if name.startswith("encoder.") and parameter.ndim == 2:
-                steps, scales = quantised(weights[name])
+                steps, scales = quantised(self._model.weight(name))
                 parameter.data = torch.tensor(steps * scales[:, None])
-            elif name in weights and name != WORDS:
-                parameter.data = torch.tensor(weights[name])
+            elif name in self._model.stored and name != WORDS:
+                parameter.data = torch.tensor(self._model.weight(name))
 
     def pool(self, sequences: list[Sequence]) -> list[Floats]:
         pooled: dict[int, Floats] = {}
