@@ -16,6 +16,7 @@ from extraction.encoder.torch_encoder import pooled_states
 from extraction.item import Excerpt
 from extraction.ranking.excerpt import TYPES
 from extraction.ranking.networks import OUTPUTS, compare, interpret
+from extraction.stages.embed import unpacked
 from training.fitting import COMPARE_WIDTH, Named, Scaler, fit, label_loss, layers, trainable
 from training.weights import parameter, to_arrays
 
@@ -115,7 +116,7 @@ class Rescorer:
         with torch.autocast("cpu", torch.bfloat16):
             states = pooled_states(self._network, self._model, [self._sequences[page] for page in batch.tolist()])
         states = functional.pad(states.float(), (0, 0, 0, 1 + 3 * facts.shape[1] - states.shape[1]))
-        vectors, ends = states[:, 1::3], torch.cat([states[:, 2::3], states[:, 3::3]], dim=2)
-        similarity = functional.cosine_similarity(vectors, states[:, :1], dim=2)
+        page, vectors, ends = unpacked(states)
+        similarity = functional.cosine_similarity(vectors, page[:, None], dim=2)
         meaning = interpret(self._head, drop(vectors), drop(ends), similarity)
         return compare(self._head, drop(self._scaler(facts)), relations, meaning, drop), meaning
