@@ -1,11 +1,13 @@
-"""Find the English words that no tag may part, and verbs that pass for plurals: python -m training.cuts HOMEPAGES"""
+"""Find the words that no tag may part, and verbs that pass for plurals: python -m training.cuts HOMEPAGES WORDS"""
 
+import re
 from argparse import ArgumentParser
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -23,6 +25,7 @@ _LEAST_SHARE = 0.4
 _ENGLISH = language("en")
 
 _WORDS = Words(_ENGLISH)
+_TONE = re.compile("([ou])([\u0300\u0301\u0303\u0309\u0323]?)([aey])([\u0300\u0301\u0303\u0309\u0323]?)(?= |$)")
 _OBJECTS = {"the", "a", "an", "its", "their", "them", "us"}
 
 Pair = tuple[str, ...]
@@ -73,6 +76,13 @@ def verbs(pages: list[list[str]]) -> set[Pair]:
     return {(_key(word),) for word, count in seen.items() if with_object[word] >= max(3, 0.08 * count)}
 
 
+def syllables(words: list[str]) -> set[Pair]:
+    """The neighbours in Vietnamese words, with the tone on either vowel: "hòa" and "hoà". Longer words are idioms."""
+    moved = (normalize("NFC", _TONE.sub(r"\1\4\3\2", normalize("NFD", word))) for word in words)
+    spellings = (lower(word).split() for word in (*words, *moved))
+    return {pair for word in spellings if len(word) < 4 for pair in pairwise(word)}
+
+
 def _table(phrases: Iterable[Pair]) -> Hashes:
     return np.array(sorted({0, *(phrase_hash(text_hashes(keys)) for keys in phrases)}), np.uint32)
 
@@ -88,8 +98,11 @@ def _english_pages(folder: Path) -> Iterator[list[str]]:
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("homepages", type=Path, help="the folder of train, background and directory-train")
-    pages = list(_english_pages(parser.parse_args().homepages))
+    parser.add_argument("words", type=Path, help="Vietnamese words, one a line: pyvi's models/words.txt")
+    arguments = parser.parse_args()
+    pages = list(_english_pages(arguments.homepages))
     found = {"pairs": bound_pairs(pages), "idioms": idioms(pages), "verbs": verbs(pages)}
+    found["syllables"] = syllables(arguments.words.read_text("utf-8").splitlines())
     ship("cuts", {name: _table(phrases) for name, phrases in found.items()})
 
 

@@ -14,9 +14,9 @@ _LABEL_ZONES = int(Zone.HEADING | Zone.MENU | Zone.LINK | Zone.LIST)
 
 
 @cache
-def _english(table: str) -> HashTable:
-    """What training.cuts found on homepages: "pairs", "idioms" or "verbs"."""
-    return HashTable(shipped("cuts")[table])
+def _table(name: str) -> HashTable:
+    """From training.cuts: English "pairs", "idioms" and "verbs", and the "syllables" of Vietnamese words."""
+    return HashTable(shipped("cuts")[name])
 
 
 def whole_spans(text: Tokens, classes: Ints, hashes: Hashes) -> Mask:
@@ -34,10 +34,14 @@ def whole_spans(text: Tokens, classes: Ints, hashes: Hashes) -> Mask:
         classes[(classes == CLASSES.index("T")) & named & np.roll(named, -1)] = Class.CAPITALISED  # "Le Comptoir".
     if text.language.code == "nl":  # Its tagger learned from little, and takes unknown compounds for verbs.
         classes[(classes == Class.CONTENT) & (text.sizes > 8)] = Class.NOUN
+    if text.language.code == "vi":  # The "không" of "hàng không" is no stop word.
+        classes[(bound & before_noun) | np.roll(bound & (classes == Class.NOUN), 1)] = Class.NOUN
     accepted = wide_spans(text, classes)
     accepted[1:, 1:] &= ~bound[:-1]
     # The "candles" of "scented candles" may stand alone, but not the "Jersey" of "New Jersey".
     accepted[0, 1:] &= ~(modifier[1:] | (bound[:-1] & text.has(Trait.CAPITAL)[1:]))
+    if text.language.code == "th":  # ICU cuts compounds into short words: the "water" of "swimming pool".
+        accepted[0, 1:] &= (text.sizes[1:] > 3) | (classes[:-1] != Class.NOUN)
     for extra in range(MAX_TOKENS):
         accepted[extra, : max(len(unfinished) - extra, 0)] &= ~unfinished[extra:]
     if text.language.code != "en":
@@ -68,9 +72,12 @@ def _bound_to_next(text: Tokens, classes: Ints, hashes: Hashes) -> Mask:
     bound = text.has(Trait.OPENS_NAME)
     bound[:-1] &= text.has(Trait.CAPITAL)[1:]
     if text.language.code == "en":
-        bound |= _english("pairs").find(hashes[1]) > 0
+        bound |= _table("pairs").find(hashes[1]) > 0
         for extra in (2, 3):  # The "art" of "state of the art" opens no phrase.
-            bound[_english("idioms").find(hashes[extra]).nonzero()[0] + extra - 1] = True
+            bound[_table("idioms").find(hashes[extra]).nonzero()[0] + extra - 1] = True
+    elif text.language.code == "vi":
+        pairs = _table("syllables").find(hashes[1]) > 0
+        bound |= pairs & ~(np.roll(pairs, 1) & np.roll(pairs, -1))  # "Du lịch | sử thi" holds "lịch sử" by chance.
     elif text.language.code in ("ja", "zh"):
         nouns = classes == Class.NOUN
         bound[:-1] |= nouns[:-1] & (nouns & text.has(Trait.ONE_LETTER))[1:]
@@ -81,5 +88,5 @@ def _verbs_like_plurals(text: Tokens, classes: Ints) -> Ints:
     """The places of words such as "powers" in "Acme powers liquidity solutions"."""
     places = (text.traits & (Trait.PLURAL | Trait.CAPITAL) == Trait.PLURAL).nonzero()[0]
     places = places.compress((classes[places + 1] > Class.OTHER) & (classes[places + 1] < Class.NUMBER))
-    is_verb: Mask = (_english("verbs").find(text.keys[places]) > 0) | (text.chances[places, VERB] > 0.2)
+    is_verb: Mask = (_table("verbs").find(text.keys[places]) > 0) | (text.chances[places, VERB] > 0.2)
     return np.compress(is_verb, places)

@@ -1,4 +1,4 @@
-from training.cuts import bound_pairs, idioms, verbs
+from training.cuts import bound_pairs, idioms, syllables, verbs
 
 
 def test_what_pages_tell_of_where_to_cut():
@@ -8,3 +8,8 @@ def test_what_pages_tell_of_where_to_cut():
     assert ("red", "van") not in bound_pairs(pages)
     assert idioms(pages) == {("state", "of", "the", "art")}
     assert verbs(pages) == {("power",)}
+
+
+def test_vietnamese_syllables_with_the_tone_on_either_vowel():
+    found = syllables(["điều hoà", "bất động sản", "nhà"])
+    assert found == {("điều", "hoà"), ("điều", "hòa"), ("bất", "động"), ("động", "sản")}
