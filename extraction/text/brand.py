@@ -2,31 +2,29 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from math import log1p
 
 from anyascii import anyascii
 
 from extraction.page import Page, Zone
+from extraction.text.languages import boilerplate_anywhere
 from extraction.text.names import Domain, core_name, has_legal_prefix, initials, latin_words, without_legal_form
 
-_VOTES = {
-    "site_name": 3, "owner": 2.5, "title": 2.2, "copyright": 2, "application": 1.5, "logo": 1.5,
-    "legal_form": 0.5, "text": 0.5,
-}  # fmt: skip
-_HINTS = ("site_name", "owner", "application", "logo")
-_DOMAIN_VOTES = 4
-_LEAST_VOTES = 1.5
 _OPENING_FRAGMENTS = 60
 _FOOTER = Zone.FOOTER.value
 _DIVIDER = re.compile(
-    r"[|｜•·⋆»›►—―–：【】()（）\n]|::|--|[:;?] |! (?=\S+ )| [-~/>*_«l]+ "
+    r"[|｜│•·⋆›►—―–：【】()（）\n]| »|::|--|[:;?] |! (?=\S+ )| [-~/>*_«l]+ "
     r"|(?<=[^\x00-\u2e7f])[-_，、／ ]|[-_](?=[^\x00-\u2e7f])"  # Beside Chinese or Japanese, no spaces are needed.
 )
 _QUOTED = re.compile(r"[«„“\"「]([^«»„“”\"「」]{2,40})[»“”\"」]")
 _COPYRIGHT = re.compile(r"©|\bcopyright\b|\(c\)", re.IGNORECASE)
-_RIGHTS = r"(?:all|alle|tous|todos|tutti|wszelkie|все) (?:ri|re|dr|los|os|i |pr|пр)|derechos|powered|privacy"
+_RIGHTS = (
+    r"(?:all|alle|tous|todos|tutti|wszelkie|все) (?:ri|re|dr|los|os|i |pr|пр)|derechos|powered|privacy"
+    r"|\b(?:(?:designed|website|site) by|is a (?:registered )?trademark|sitemap|terms)"
+)
 _HOLDER = re.compile(
-    r"(?:[\W\d]|copyright|by\b|\(c\)|present\b|all rights reserved)*+"
+    r"(?:\(c\)|\W|\d{4}|\d\d\b|copyright|by\b|present\b|all rights reserved)*+"
     rf"(?!{_RIGHTS})(.{{2,70}}?)(?:[|©•·–—(]|(?<!\b\w)(?<!\b(?:St|Dr|Co))[.,] | - |\W*(?:(?:19|20)\d\d|{_RIGHTS})|$)",
     re.IGNORECASE,
 )
@@ -35,17 +33,19 @@ _GREETING = re.compile(
     r"|(?:herzlich )?willkommen(?: bei| im| auf)?|bienvenue(?: chez| sur| à)?|bienvenidos?(?: a)?|welkom(?: bij| op)?"
     r"|benvenut[io](?: a| su)?|(?:go|back|return) to|site officiel(?: de| du)?|официальный сайт|startseite|accueil"
     r"|главная(?: страница)?)(?: |$)|(?:https?://)?www\.|https?://"
-    r"|(?:welcome|home|index|about(?: us)?|log ?[io]n|sign in|untitled(?: document)?|in[ií]cio|forside|strona główna"
-    r"|hem|főoldal|kezdőlap|ana ?sayfa|úvod|acasă|начало|トップ(?:ページ)?)$",  # But "Home Depot" is a name.
+    r"|(?:welcome|ind(?:ex|ice)|top|about us|log ?[io]n|sign in|untitled(?: document)?|in[ií]cio|strona główna|hjem"
+    r"|bem-vind[oa]s?|an? .* company|default|my ?site|site name|начало|новости|на главную|hoş geldiniz"
+    r"|ようこそ|トップ(?:ページ)?)$",  # But "Top Gear" is a name.
     re.IGNORECASE,
 )
 _AFTERWORD = re.compile(
     r"(?:^|[ _-])(?:(?:official |company |main )?(?:logo|home ?page|web ?site)|official site)\b.*"
     r"| an? .* company$|, (?:an?|the|your|de|le|la|el|il|uw|ihre?|votre|tu|su) .*"
-    r"|(?<!funeral)(?<!nursing)(?<! care)(?<! at) home$|官网|官方网站|首页|首頁|公式(?:サイト)?|ホームページ|[®™℠]",
+    r"|(?<!funeral)(?<!nursing)(?<! care)(?<! at) home$|官网|官方网站|(?:网站)?首页|首頁|公式(?:サイト)?|[®™℠]"
+    r"|の?ホームページ.*|^欢迎(?:访问|光临|来到)|에 오신 것을.*",
     re.IGNORECASE,
 )
-_FILE = re.compile(r"_|\.(?:png|jpe?g|gif|svg|webp|html?)$")
+_FILE = re.compile(r"_|^[a-z]+(?:-[a-z]+){2,}$|\.(?:png|jpe?g|gif|svg|webp|html?)$")
 _ADDRESS = re.compile(r"\w\.[a-z]{2,}$")
 
 
@@ -72,28 +72,35 @@ class Brand:
 def _elect(page: Page, domain: Domain) -> str | None:
     sources: dict[str, set[str]] = {}
     for source, name in _mentions(page):
+        if name.lower() in boilerplate_anywhere() and not domain.is_spelled_by(name):
+            continue
         sources.setdefault(name, set()).add(source)
-        if source == "site_name" and domain.is_spelled_by(name) and not _oddness(name):
-            return name  # Half of all sites, at a fraction of the cost.
+        if source == "title" and len(sources[name]) > 1 and domain.is_spelled_by(name) and not _oddness(name):
+            return name  # A third of all sites, at a fraction of the cost.
     text = "\n".join(page.fragments[1:])
     opening = "\n".join([*sources, *page.fragments[:_OPENING_FRAGMENTS]])
     for name in dict.fromkeys(domain.spellings_in(opening)):
         longer = [other for other in sources if name in other != name and other.count(" ") <= name.count(" ") + 1]
         if not _DIVIDER.search(name) and all(text.count(name) > text.count(other) for other in longer):
-            sources.setdefault(name, set()).add("text")
+            sources.setdefault(without_legal_form(name), set()).add("text")
     cores = {name: core for name in sources if (core := core_name(name))}
+    counts, tally = {name: text.count(name.removeprefix("The ")) for name in cores}, {}
+    for name, core in cores.items():
+        voters = {source for other, own in cores.items() if core in own or own in core for source in sources[other]}
+        likeness, oddness = domain.likeness(name), _oddness(name)
+        if voters == {"title"} and likeness < 0.3 and not _in_footer(name, page):  # A title may as well be a topic.
+            if oddness > counts[name] / 3:
+                continue
+            oddness *= 2
+        alone = counts[name] - max((counts[other] for other in cores if name in other != name), default=0)
+        # The weights were fitted to the names among the training pages' model-labelled keyphrases.
+        votes = 2.7 * likeness + 2 * ("title" in sources[name]) + 0.55 * len(voters - {"text"})
+        tally[name] = votes + 1.9 * log1p(min(alone, 8)) - 2 * oddness - (" " not in name) - 1.2 * name.islower()
+    return max(tally, key=tally.__getitem__, default=None)
 
-    def votes(name: str) -> float:
-        own = cores[name]
-        same = {source for other, core in cores.items() if core == own for source in sources[other]}
-        alike = {source for other, core in cores.items() if core in own or own in core for source in sources[other]}
-        stated = sum(_VOTES[source] for source in (*same, *alike)) / 2 + 0.25 * len(sources[name] - {"text"})
-        likeness = domain.likeness(name)
-        doubt = 3 if alike == {"title"} and likeness < 0.3 else 1  # A title may as well be a topic.
-        return stated + _DOMAIN_VOTES * likeness + 0.5 * log1p(min(text.count(name), 8)) - doubt * _oddness(name)
 
-    tally = {name: votes(name) for name in cores}
-    return max((name for name in tally if tally[name] >= _LEAST_VOTES), key=tally.__getitem__, default=None)
+def _in_footer(name: str, page: Page) -> bool:
+    return any(zones & _FOOTER and name in own for own, zones in zip(page.fragments, page.zones, strict=True))
 
 
 def _oddness(name: str) -> float:
@@ -107,20 +114,28 @@ def _oddness(name: str) -> float:
 
 def _mentions(page: Page) -> Iterator[tuple[str, str]]:
     """All that may be the site's name, each with its source."""
-    for source in _HINTS:
-        yield from _names_in(source, page.hints.get(source, ""))
+    for source in ("site_name", "owner", "application", "logo"):
+        if hint := page.hints.get(source):
+            yield from _names_in(source, hint)
     yield from _names_in("title", page.title * page.is_html)
     yield from _names_in("copyright", _copyright_holder(page))
 
 
 def _names_in(source: str, text: str) -> Iterator[tuple[str, str]]:
     for part in filter(None, map(str.strip, [*_DIVIDER.split(text)[:8], *_QUOTED.findall(text)[:2]])):
-        greeting = _GREETING.match(part)
-        name = _AFTERWORD.sub("", part[greeting.end() :] if greeting else part).strip(' ,.-:*/«»"“”„')
-        if 1 < len(name) <= 70 and not _FILE.search(name):
-            yield source, (bare := without_legal_form(name))
-            if bare != name and source != "copyright":  # Which may name a parent company.
-                yield "legal_form", bare
+        name, has_legal_form = _name_in(part)
+        if name:
+            yield source, name
+            if has_legal_form and source != "copyright":  # Which may name a parent company.
+                yield "legal_form", name
+
+
+@lru_cache(64)  # A page's sources mostly say the same.
+def _name_in(part: str) -> tuple[str, bool]:
+    greeting = _GREETING.match(part)
+    name = _AFTERWORD.sub("", part[greeting.end() :] if greeting else part).strip(" ,.-:*/!")
+    bare = without_legal_form(name) if 1 < len(name) <= 70 and not _FILE.search(name) else ""
+    return bare, bare != name.strip('«»„“”"')
 
 
 def _copyright_holder(page: Page) -> str:

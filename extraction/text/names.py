@@ -10,22 +10,26 @@ from anyascii import anyascii
 from extraction.identity import host_of, registrable_domain, site_name
 
 _LEGAL_FORMS = (
-    r"inc|incorporated|l\.?l\.?[cp]|p?llc|l\.?p|(?:pty|pvt|pte|private)\.? l(?:imi)?te?d|ltda?|limited|plc|p\.?c"
+    r"inc|incorporated|l\.?l\.?[cp]|p?llc|l\.?p|(?:pty|pvt|pte|private)\.? l(?:imi)?te?d|lt?da|ltd|limited|plc|p\.?c"
+    r"|corp|(?<![&+] )(?<!and )(?<!, )co(?:\.?,?ltd)?"
     r"|g?gmbh(?: [&+] co\.? kg)?|kg|ohg|gbr|ug|e\. ?[vk]|[bn]\.?v|s\.?a\.?s|s\.?a\.?r\.?l|s\.?r\.?[lo]|s\.r\.o"
     r"|(?-i:AG|AB|AS|SE|S\.?[AL]|SpA)|s\.[al]|n\.a|s\.p\.a|sp\.? z o\.? ?o|a/s|aps|oyj?|kft|zrt|ltd\.? şti|a\.ş|е?оод"
 )
-_LEGAL_ENDING = re.compile(rf"(?=[, ])(?:[, ]++(?:co\.?,? ?(?=ltd))?(?:{_LEGAL_FORMS})\.?){{1,3}}$", re.IGNORECASE)
+_LEGAL_ENDING = re.compile(rf"(?=[, ])(?:[, ]++(?:{_LEGAL_FORMS})\.?){{1,3}}$", re.IGNORECASE)
 _LEGAL_FORM = re.compile(
     r"^(?:ООО|[ЗОП]?АО|ТОВ|ИП|PT\.|CV\.) "
     r"|株式会社|有限会社|合同会社|(?:股份)?有限(?:责任)?公司"
     r"|[(（][株주][)）]|㈜|주식회사|^บริษัท|จำกัด$"
 )
+_IN_QUOTES = re.compile(r'[«„“"]([^«»„“”"]+)[»“”"]?')
 _TRIMMINGS = re.compile(r"^(?:the|www) | (?:co|corp|corporation|company|group|holdings|com)$| and\b")
 _WORD = re.compile(r"[a-z0-9]+")
 _SPELLED_WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)?")
 _SYLLABLE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _LINKS = frozenset({"of", "and", "the", "for", "de", "la", "du", "des", "und", "fur"})
-_HOSTED = re.compile(r"\.(?:wordpress|jimdo|jimdofree|tumblr|weebly|over-blog|livejournal|ucoz|substack|squarespace)$")
+_HOSTED = re.compile(
+    r"\.(?:wordpress|jimdo|jimdofree|tumblr|weebly|over-blog|livejournal|ucoz|substack|sourceforge|squarespace|typepad|webs)$"
+)
 # What owners add to a name to get a domain that is free.
 _DOMAIN_START = re.compile(r"^(?:the|my|go|get|try|use|shop|visit|join|weare|team)(?=...)")
 _DOMAIN_END = re.compile(
@@ -34,18 +38,20 @@ _DOMAIN_END = re.compile(
 
 
 def without_legal_form(name: str) -> str:
-    return _LEGAL_FORM.sub("", _LEGAL_ENDING.sub("", name)).strip(' «»"') or name
+    bare = _LEGAL_FORM.sub("", _LEGAL_ENDING.sub("", name)).strip()
+    return (quoted[1] if (quoted := _IN_QUOTES.fullmatch(bare)) else bare) or name
 
 
 def has_legal_prefix(name: str) -> bool:
     return not name.isascii() and bool(_LEGAL_FORM.match(name))
 
 
-def latin_words(name: str) -> list[str]:
+@lru_cache(256)
+def latin_words(name: str) -> tuple[str, ...]:
     """In small ASCII letters, as a domain would have them. Each Chinese character is a word."""
     if not name.isascii():
         name = _SYLLABLE.sub(" ", anyascii(name.replace("®", "").replace("™", "")))
-    return _WORD.findall(name.lower().replace("'", ""))
+    return tuple(_WORD.findall(name.lower().replace("'", "")))
 
 
 @lru_cache(256)
@@ -75,8 +81,11 @@ class Domain:
 
     def spellings_in(self, text: str) -> Iterator[str]:
         """Each run of words that opens with a capital and spells the domain."""
+        openings = {spelling[:2] for spelling in self.spellings}
         for letter in sorted({spelling[0].upper() for spelling in self.spellings if spelling}):
             for run in dict.fromkeys(re.findall(rf"{letter}(?<!\w.).{{0,60}}", text)[:40]):
+                if run[:2].isalpha() and run[:2].isascii() and run[:2].lower() not in openings:
+                    continue  # Only to save time.
                 joined = ""
                 for word in _SPELLED_WORD.finditer(run):
                     joined += "".join(latin_words(word[0]))
@@ -92,6 +101,9 @@ class Domain:
         words = latin_words(name)
         if name[0].isupper() and len(words) < 5 and not self.spellings.isdisjoint(accumulate(words)):
             return 0.95  # "Acme Tools" on acme.com.
+        endings = ("".join(words[start:]) for start in range(1, len(words)))
+        if len(words) < 5 and not self.spellings.isdisjoint(endings) and not any(map(str.islower, name.split())):
+            return 0.9  # "Institut Curie" on curie.fr.
         if 1 < len(words) < 9 and any(_shortens(spelling, *words) for spelling in self.spellings):
             return 0.8
         own, pairs = set(pairwise("".join(words))), set(pairwise(self._label))
@@ -104,5 +116,9 @@ def _shortens(label: str, *words: str) -> bool:
     """Whether a label is the words' beginnings, as "nwr" and "northwrail" are of "North West Railings"."""
     if not words:
         return not label
-    cuts = range(words[0] not in _LINKS, len(words[0]) + 1)
-    return any(label.startswith(words[0][:cut]) and _shortens(label[cut:], *words[1:]) for cut in cuts)
+    for cut in range(words[0] not in _LINKS, len(words[0]) + 1):
+        if not label.startswith(words[0][:cut]):
+            break
+        if _shortens(label[cut:], *words[1:]):
+            return True
+    return False

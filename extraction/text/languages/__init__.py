@@ -83,6 +83,14 @@ def language(code: str) -> Language:
     )
 
 
+@cache
+def boilerplate_anywhere() -> frozenset[str]:
+    """Such as "home", in each language that has a list."""
+    return frozenset(
+        own.strip() for words in _facts("words").values() for own in words.get("boilerplate", "").split(",")
+    )
+
+
 def _ending(pattern: str) -> regex.Pattern[str]:
     return regex.compile(f"(?:{pattern})$")
 
