@@ -89,9 +89,9 @@ def _elect(page: Page, domain: Domain) -> str | None:
         voters = {source for other, own in cores.items() if core in own or own in core for source in sources[other]}
         likeness, oddness = domain.likeness(name), _oddness(name)
         if voters == {"title"} and likeness < 0.3 and not _in_footer(name, page):  # A title may as well be a topic.
-            if oddness > counts[name] / 3:
+            if oddness > counts[name] / 3 + 3 * likeness:
                 continue
-            oddness *= 2
+            oddness = 2 * oddness + 0.7
         alone = counts[name] - max((counts[other] for other in cores if name in other != name), default=0)
         # The weights were fitted to the names among the training pages' model-labelled keyphrases.
         votes = 2.7 * likeness + 2 * ("title" in sources[name]) + 0.55 * len(voters - {"text"})
@@ -109,7 +109,7 @@ def _oddness(name: str) -> float:
     small = sum(word.islower() and len(word) > 3 for word in words) + sum(map(name.count, "のをら的"))
     too_long = max(len(words) - 4, 0 if name.isascii() else (len(latin_words(name)) - 8) / 2, 0)
     shouts = name.isupper() and len(name) > 5
-    return 0.5 * (small + too_long + shouts + ("," in name)) + 2 * bool(_ADDRESS.search(name))
+    return 0.5 * (small + too_long + shouts + ("," in name)) + bool(_ADDRESS.search(name))
 
 
 def _mentions(page: Page) -> Iterator[tuple[str, str]]:

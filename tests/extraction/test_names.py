@@ -35,6 +35,8 @@ OWNER = '<script type="application/ld+json">{"@type": "Organization", "name": "S
         ("x.test", "<title>Home</title><footer>Copyright (C) 2027 3Forge Corp.</footer>", "3Forge"),
         ("x.test", "<title>Startsida</title><img class=logo alt='Brf Kastanjen'>", "Brf Kastanjen"),
         ("x.test", "<title>Denver, CO | Oak Dental</title><p>Denver<p>Denver<p>Oak Dental", "Oak Dental"),
+        ("basketscout.test", "<title>Basket Scout.test : Petites Annonces Basket</title>", "Basket Scout.test"),
+        ("museodelmare.test", "<title>Museo Civico della Marineria</title>", "Museo Civico della Marineria"),
         ("next.test", "<title>Next</title>", "Next"),
         ("x.test", "<title>Магазин «Переплёт»</title><footer>© Магазин «Переплёт»</footer>", "Магазин «Переплёт»"),
         (None, "<title>Harrow Forge</title>", "Harrow Forge"),
