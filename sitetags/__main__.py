@@ -1,5 +1,8 @@
 """The installed command, and `python -m sitetags`."""
 
+import atexit
+import gc
+
 from sitetags import check_packages
 
 
@@ -12,6 +15,7 @@ def main() -> int | str:
     from sitetags.cli.terminal import secure_streams
 
     secure_streams()
+    atexit.register(gc.freeze)  # Or Python's last search for cycles takes a fifth of a short run.
     return cli.main()
 
 

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator
@@ -50,7 +51,8 @@ def run(arguments: Namespace) -> int:
     with StageRunner(sized_for(options, few=is_all)) as runner, output.open(in_place=True) as stream:
         records = runner.map(chain(first, documents))
         on_terminal = stream.isatty()
-        for record in records if is_all or on_terminal else _with_progress(records, inputs):
+        has_progress = sys.stderr.isatty() and not (is_all or on_terminal)
+        for record in _with_progress(records, inputs) if has_progress else records:
             statuses[record.status] += 1
             readable = alone and on_terminal and arguments.output is None
             stream.write(f"{_readable(record)}\n".encode() if readable else record.to_line())
@@ -89,11 +91,10 @@ def _with_progress(records: Iterator[Record], inputs: Inputs) -> Iterator[Record
     from tqdm import tqdm
 
     layout = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}, {remaining} left]" if inputs.size else "{desc} [{elapsed}]"
-    with tqdm(total=inputs.size, bar_format=layout, disable=None, leave=False, smoothing=0, miniters=0) as bar:
+    with tqdm(total=inputs.size, bar_format=layout, leave=False, smoothing=0, miniters=0) as bar:
         for done, record in enumerate(records, 1):
-            if not bar.disable:
-                bar.set_description_str(f"{done:,} documents, {done / bar.format_dict['elapsed']:,.0f}/s", False)
-                bar.update(inputs.bytes_read - bar.n)
+            bar.set_description_str(f"{done:,} documents, {done / bar.format_dict['elapsed']:,.0f}/s", False)
+            bar.update(inputs.bytes_read - bar.n)
             yield record
 
 
