@@ -9,14 +9,13 @@ from extraction.encoder.model import GRANITE, Sequence
 from extraction.record import Record
 from extraction.similarity import unit
 
-RECIPE = "granite-107m-1"  # A record's `vector_model`. Release 0.1 wrote none, and its vectors lie in another space.
+RECIPE = "granite-107m-2"  # A record's `vector_model`. Release 0.1 wrote none, and its vectors lie in another space.
 WIDTH = 384
 DECIMALS = 4
 
 _TOKENS = 48
 _PHRASES = 10
 _LETTERS = regex.compile(r"\p{L}+")
-_WORD = regex.compile(r"[\w&'-]*\w[+#]*")
 
 
 def load_embedder(device: str) -> Embedder:
@@ -32,9 +31,8 @@ def sketch(record: Record) -> str | None:
     title, description = (record.title or "")[:80], (record.description or "")[:300]
     if not (phrases or _LETTERS.search(description) or len(_LETTERS.findall(title)) > 2):
         return None
-    opening = description.split()[:20]
-    words = _WORD.findall(" ".join([*phrases[:5], title, *opening, *phrases[5:], description]).lower())
-    return " ".join([*dict.fromkeys(words), *phrases])  # Each word once, and then the phrases for as long as they fit.
+    # Run together without commas, the phrases sort sites worse.
+    return ". ".join(filter(None, [", ".join(phrases), title, description]))
 
 
 def embed(embedder: Embedder, texts: list[str]) -> Floats:
@@ -42,7 +40,7 @@ def embed(embedder: Embedder, texts: list[str]) -> Floats:
     opening, closing = embedder.model.special_tokens
     sequences = []
     for text in texts:
-        words = " ".join(_WORD.findall(text.lower()))  # Capitals and marks cost tokens, and sort sites no better.
+        words = text.lower()  # Capitals cost tokens, and sort sites no better.
         ids = [*opening, *embedder.model.tokenizer.encode(words, add_special_tokens=False).ids[:_TOKENS], *closing]
         sequences.append(Sequence(np.array([ids, [0] * len(ids), range(len(ids))]), np.array([[0, 1]])))
     vectors = unit(np.reshape(embedder.encoder.pool(sequences), (-1, WIDTH)))
