@@ -21,7 +21,7 @@ from extraction.categories import Categoriser
 from extraction.categories.categories import Categories
 from extraction.categories.choice import load_categories
 from extraction.categories.labels import Label
-from extraction.categories.learning import from_texts, learn
+from extraction.categories.learning import from_texts, learn, suited
 from extraction.files.reading import open_input
 from extraction.options import METHODS, TagOptions
 from extraction.record import Category, Record
@@ -46,6 +46,10 @@ def first(categories: Categories, record: Record) -> Category:
 
 def named(names: list[str]) -> Categories:
     return from_texts(dict(Label(name, "").texts() for name in names), SITES.embedder())
+
+
+def as_exported(categories: Categories, records: list[Record]) -> Categories:
+    return suited(categories, np.array([record.vector for record in records if record.vector], np.float32))
 
 
 def built_in(records: list[Record], truth: dict[str, dict[str, Any]], language: str) -> None:
@@ -74,8 +78,12 @@ def own_labels(title: str, sites: list[tuple[Record, str]]) -> None:
         vectors, answers = map(np.array, zip(*examples, strict=True))
         categories = learn(start, vectors.astype(np.float32), answers)[0]
         learned += [first(categories, record).name == name for record, name in shuffled[EXAMPLES:]]
-    by_names = mean(first(start, record).name == name for record, name in sites)
-    print(f"{title}, {len(sites)} sites: {by_names:.1%} by names, {mean(learned):.1%} learned from {EXAMPLES}")
+    both = start, as_exported(start, [record for record, _ in sites])
+    alone, together = (mean(first(own, record).name == name for record, name in sites) for own in both)
+    print(
+        f"{title}, {len(sites)} sites ({sum(not record.vector for record, _ in sites)} not assessed): {alone:.1%} by "
+        f"names, {together:.1%} by names as a list, {mean(learned):.1%} learned from {EXAMPLES}"
+    )
 
 
 def cost(records: list[Record]) -> None:
@@ -105,8 +113,9 @@ def main() -> None:
         names = [row["category"].rpartition("/")[2].replace("_", " ") for row in rows_of(path)]
         own_labels(path.name, [pair for pair in zip(records, names, strict=True) if pair[0].status == "ok"])
     unsafe, ordinary = named(UNSAFE.split(", ")), english + others + authors
-    flagged = mean(bool(first(unsafe, record).name) for record in ordinary)
-    print(f"ten brand-safety labels flag {flagged:.1%} of {len(ordinary)} ordinary sites")
+    for way, categories in ("one by one", unsafe), ("as a list", as_exported(unsafe, ordinary)):
+        flagged = mean(bool(first(categories, record).name) for record in ordinary)
+        print(f"ten brand-safety labels flag {flagged:.1%} of {len(ordinary)} ordinary sites, {way}")
     cost(english + authors)
 
 

@@ -67,11 +67,15 @@ class Categories:
     def logits(self, vectors: Floats) -> Floats:
         return self.features(vectors)[:, : self.weights.shape[1]] @ self.weights.T + self.biases
 
+    def fit(self, logits: Floats) -> Floats:
+        """For each site, the chance that any category fits."""
+        height, steepness = self.bar.tolist()
+        return np.asarray((1 + np.tanh(steepness * (np.logaddexp.reduce(logits, axis=-1) - height) / 2)) / 2)
+
     def best(self, vector: Floats) -> list[Category]:
         """The likeliest categories, best first. Without a `level`, each parent brings its likeliest child."""
-        logits, (height, steepness) = self.logits(vector[None])[0], self.bar
-        fit = (1 + np.tanh(steepness * (np.logaddexp.reduce(logits) - height) / 2)) / 2
-        if fit < _LEAST_FIT:
+        logits = self.logits(vector[None])[0]
+        if (fit := self.fit(logits)) < _LEAST_FIT:
             return []
         chances, lineages = fit * softmax(logits), self.lineages
         if self.level == 2:

@@ -26,6 +26,9 @@ _START_SHARPNESS, _PULL_TO_START = 14, 0.2
 _STEPS, _STEP_SIZE = 40, 0.45
 _CHUNK = 2048
 
+_LEAST_SITES, _LEAST_COVERED = 50, 0.3  # With less, names gain nothing from a list, and flag more outsiders.
+_ROUNDS, _WORTH_BESIDE_GUESSES, _MOST_GUESSED = 2, 7, 20  # The last two are in sites.
+
 
 def kinship(names: Floats, known: Floats) -> Floats:
     return np.asarray(np.exp(1.5 * (names @ known.T - 1)))
@@ -55,6 +58,21 @@ def from_texts(texts: dict[Lineage, list[str]], embedder: Embedder, space: Tenso
     biases = (_SHARE_WEIGHT * np.log(shares[named])).astype(np.float32)
     landmarks = space["landmarks"].astype(np.float32)
     return Categories(list(texts), space["mean"], space["whitening"], landmarks, weights, biases, bar)
+
+
+def suited(start: Categories, vectors: Floats) -> Categories:
+    """Categories from names alone, each moved towards the sites of one list that it seems to fit."""
+    if len(vectors) < _LEAST_SITES or start.fit(start.logits(vectors)).mean() < _LEAST_COVERED:
+        return start
+    features, weights = start.features(vectors)[:, : start.weights.shape[1]], start.weights
+    for _ in range(_ROUNDS):
+        logits = features @ weights.T + start.biases
+        chances = (softmax(logits) * start.fit(logits)[:, None]).T
+        pull = chances @ features / (1 + chances.sum(axis=1, keepdims=True) / _MOST_GUESSED)
+        weights = _SHARPNESS * unit(_WORTH_BESIDE_GUESSES * unit(start.weights) + pull)
+    # Guesses are no evidence for themselves, so the scores may not rise as a whole.
+    before, after = (float(np.linalg.norm((features @ own.T).max(axis=1))) for own in (start.weights, weights))
+    return replace(start, weights=weights * (before / after))
 
 
 def learn(start: Categories, vectors: Floats, answers: Ints) -> tuple[Categories, Floats]:

@@ -1,22 +1,28 @@
 """Site vectors and categories for records that are already written."""
 
+import heapq
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice, tee
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
-from extraction.arrays import Floats
+from extraction.arrays import Floats, text_hash
 from extraction.categories.choice import load_categories
-from extraction.categories.vectors import load_embedder, query_vectors, site_vectors, sketch, stored_vector
+from extraction.categories.learning import suited
+from extraction.categories.vectors import WIDTH, load_embedder, query_vectors, site_vectors, sketch, stored_vector
 from extraction.encoder.embedder import Embedder
+from extraction.files.reading import open_input
 from extraction.record import Record
 from extraction.runtime.cores import usable_cores
 from extraction.runtime.parallel import ordered_map
+from pipelines.store.records import scan
 
 _BATCH_RECORDS = 128
+_SAMPLE = 1000
 _MAX_THREADS = 8  # The model runs outside Python's lock, but what surrounds it doesn't.
 
 
@@ -55,14 +61,22 @@ class SiteEmbedder:
 
 
 class Categoriser:
-    """Loads the categories at once, so that a fault is told before any work."""
+    """Loads the categories at once, so that a fault is told before any work. Labels are suited to the `whole` list."""
 
-    def __init__(self, choice: Path) -> None:
-        self._sites = SiteEmbedder()
+    def __init__(self, choice: Path, whole: Path | None = None) -> None:
+        self._sites, self._sampled = SiteEmbedder(), dict[str | None, Floats | None]()
         self._categories, self.digest = load_categories(choice, self._sites.embedder)
+        if whole and self._categories.weights.shape[1] == WIDTH:  # Nothing was learned from examples.
+            with open_input(whole) as file:
+                tagged = (own for _, own in scan(file, whole, may_be_torn=True) if own and sketch(own))
+                # By hash, since a list may be sorted by trade.
+                sample = heapq.nsmallest(_SAMPLE, tagged, key=lambda own: text_hash(own.input or ""))
+            self._sampled = dict(zip(map(sketch, sample), self._sites.vectors(sample), strict=True))
+            self._categories = suited(self._categories, np.array(list(self._sampled.values())))
 
     def __call__(self, records: Iterable[Record]) -> Iterator[Record]:
         """The records in order, with these categories in the place of any that they had."""
         ours, theirs = tee(records)
-        for record, vector in zip(ours, self._sites.vectors(theirs), strict=True):
+        known = (own if (vector := self._sampled.get(sketch(own))) is None else vector for own in theirs)
+        for record, vector in zip(ours, self._sites.vectors(known), strict=True):
             yield replace(record, categories=None if vector is None else self._categories.best(vector))

@@ -32,11 +32,12 @@ _NAMING_PHRASES = 3
 def categoriser_for(choice: str, records: str) -> "AnyCategoriser":
     """What `--categories` names on a finished crawl."""
     path, auto = Path(choice).expanduser(), re.fullmatch(r"auto(?::(.*))?", choice.strip(), re.IGNORECASE)
+    whole = Path(records).expanduser()
     if not auto or path.is_file():
-        return Categoriser(path)
+        return Categoriser(path, whole if records != "-" and whole.is_file() else None)  # A pipe can be read only once.
     if auto[1] is not None and not (auto[1].isdecimal() and 2 <= int(auto[1]) <= MOST_SEGMENTS):
         raise SitetagsError(f"--categories auto:N takes a number of segments from 2 to {MOST_SEGMENTS}.")
-    return Segments(IndexedRecords(Path(records).expanduser(), SiteEmbedder()), int(auto[1]) if auto[1] else None)
+    return Segments(IndexedRecords(whole, SiteEmbedder()), int(auto[1]) if auto[1] else None)
 
 
 class Segments:

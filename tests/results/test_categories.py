@@ -111,6 +111,33 @@ def test_a_wrong_choice_is_told(place, choice, content, message):
         place(choice)
 
 
+def test_labels_move_towards_the_sites_of_a_whole_list_that_they_cover():
+    trades = {
+        "Manufacturing": ["factory", "injection moulding", "toolmaking", "assembly line", "hearing aids"],
+        "Healthcare": ["clinic", "patients", "physicians", "hospital", "flu shots"],
+        "Education": ["university", "students", "lectures", "degrees", "medical faculty"],
+    }
+    chance = random.Random(0)
+    records = [
+        record(f"{trade[0]}{number}.test", ", ".join([f"No. {number}", *chance.sample(others, 2), last]))
+        for trade, (*others, last) in trades.items()
+        for number in range(20)
+    ]
+    lines = [own.to_line().decode() for own in [*records, record("ears.test", "Welcome, hearing aids")]]
+
+    def export(labels, source="tags.jsonl", lines=lines):
+        Path("labels.txt").write_text("\n".join(labels))
+        Path("tags.jsonl").write_text("".join(lines))
+        run_sitetags("export", source, "--categories", "labels.txt", "-o", "placed.jsonl", input="".join(lines))
+        return {own["input"]: own["categories"] for own in json_lines(Path("placed.jsonl"))}
+
+    alone, together = export(trades, "-"), export(trades)
+    assert [own["ears.test"][0]["name"] for own in (alone, together)] == ["Healthcare", "Manufacturing"]
+    assert export(trades, lines=lines[::-1]) == together
+    assert export(trades, lines=lines[-9:]).items() <= alone.items()
+    assert export(["Vaccines", "Gambling"]) == export(["Vaccines", "Gambling"], "-")
+
+
 @pytest.fixture
 def crawl():
     chance = random.Random(0)
