@@ -24,6 +24,8 @@ from extraction.text.reader import VERB
 from extraction.text.tokens import Trait, Words, lower, split
 
 _SUMMARY = int(Zone.TITLE | Zone.DESCRIPTION)
+_ASIDES = int(Zone.NOTICE | Zone.FOOTER | Zone.CONTROL)
+_NOTICE_TOKENS = 100
 
 
 @dataclass(slots=True)
@@ -41,9 +43,9 @@ def acceptable_phrases(bundle: Bundle) -> Pool:
     classes = wide_classes(bundle)
     hashes = span_hashes(bundle, MAX_TOKENS)
     accepted = whole_spans(bundle, classes, hashes)
-    boilerplate, legal_words = _boilerplate(bundle.language)
-    unwanted = _legal_notices(bundle, legal_words) | _boilerplate_fragments(bundle, hashes, boilerplate)
-    accepted[:, bundle.has(Trait.FILLER) | unwanted[bundle.fragment]] = False
+    boilerplate, *legal = _boilerplate(bundle.language)
+    unwanted = _legal_notices(bundle, *legal) | _boilerplate_fragments(bundle, hashes, boilerplate)[bundle.fragment]
+    accepted[:, bundle.has(Trait.FILLER) | unwanted] = False
     accepted[0] &= ~bundle.has(Trait.ONE_LETTER)
     if bundle.language.code not in ("nl", "zh"):  # Whose verbs are also the names of their actions.
         accepted[0] &= bundle.has(Trait.CAPITAL | Trait.GERUND) | (bundle.chances[:, VERB] < 0.5)
@@ -62,22 +64,25 @@ def _boilerplate_fragments(bundle: Bundle, hashes: Hashes, boilerplate: HashTabl
     return short
 
 
-def _legal_notices(bundle: Bundle, legal_words: HashTable) -> Mask:
-    """Fragments that speak of cookies or consent, unless that is what the site is about."""
+def _legal_notices(bundle: Bundle, legal_words: HashTable, cues: HashTable) -> Mask:
+    """The tokens of fragments that speak of cookies or consent, unless that is what the site is about."""
     places = legal_words.find(bundle.keys).nonzero()[0]
     words = bundle.labels(bundle.keys[places], places)
-    topics = words[bundle.zones[places] & _SUMMARY > 0]
-    notices = np.zeros(bundle.fragment[-1] + 1, bool)
-    notices[bundle.fragment[places[~np.isin(words, topics)]]] = True
-    return notices
+    places = places[~np.isin(words, words[bundle.zones[places] & _SUMMARY > 0])]
+    # A text may be all one paragraph, so a long one counts as several.
+    into = np.arange(len(bundle.keys)) - bundle.breaks().nonzero()[0][bundle.fragment]
+    stretch = (into % _NOTICE_TOKENS == 0).cumsum()
+    is_cue = (cues.find(bundle.keys) > 0) | (bundle.zones & _ASIDES > 0)
+    is_alone = np.bincount(stretch)[stretch[places]] == 2  # With its BREAK.
+    return np.isin(stretch, stretch[places[is_alone | np.isin(stretch[places], stretch[is_cue])]])
 
 
 @cache
-def _boilerplate(language: Language) -> tuple[HashTable, HashTable]:
+def _boilerplate(language: Language) -> tuple[HashTable, HashTable, HashTable]:
     forms = Words(language)
 
     def table(phrases: tuple[str, ...]) -> HashTable:
         keys = ([text_hash(forms.key(lower(word))) for word in split(phrase, language)[1::2]] for phrase in phrases)
         return HashTable(np.array(sorted({0, *map(phrase_hash, keys)}), np.uint32))
 
-    return table(language.boilerplate), table(language.legal)
+    return table(language.boilerplate), table(language.legal), table(language.legal_cues)

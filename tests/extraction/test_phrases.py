@@ -113,9 +113,20 @@ def test_wide_candidates_hold_parts_and_links_but_no_junk():
     assert not any(character.isdigit() for character in "".join(found))
 
 
-def test_a_bakery_keeps_its_cookies():
-    html = "<title>Cookies by post</title><p>We bake ginger cookies.</p>"
-    assert "ginger cookies" in spellings(acceptable(read(html)))
+@pytest.mark.parametrize(
+    ("html", "code", "kept", "notice"),
+    [
+        ("<title>Cookies by post</title><p>We use butter in our ginger cookies.</p>", "en", "ginger cookies", ""),
+        ("<p>We bake rye bread and cookies.<p>We use cookies for site traffic.", "en", "rye bread", "site traffic"),
+        ("<p>JavaScript chart tools<footer>Performance cookies</footer>", "en", "chart tools", "Performance cookies"),
+        (f"<p>We use cookies for site traffic. {'It is so. ' * 30}Iron gates.", "en", "Iron gates", "site traffic"),
+        ("<p>Vi bakar kakor och surdegsbröd.<p>Vi använder kakor för statistik.", "sv", "surdegsbröd", "statistik"),
+    ],
+)
+def test_only_a_notice_loses_its_words_for_naming_cookies(html, code, kept, notice):
+    found = spellings(acceptable(READER.read(html_page(html), code)))
+    assert kept in found
+    assert notice not in found
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,7 @@ class Language:
     filler: frozenset[str]
     boilerplate: tuple[str, ...]
     legal: tuple[str, ...]
+    legal_cues: tuple[str, ...]
 
     def is_stop_word(self, lowered: str) -> bool:
         # The Greek list is written without accents.
@@ -59,6 +60,7 @@ def language(code: str) -> Language:
     grammar = _facts("grammar")["any"] | _facts("grammar").get(code, {})
     english, own = _facts("words")["en"], _facts("words").get(code, {})
     stop_words = {*own.get("stop", "").split(), *(_published_stop_words(code) if grammar["stopwords_iso"] else ())}
+    legal = f"{english['legal']} {own.get('legal', '')}"
     return Language(
         code=code,
         stemmer=grammar.get("stemmer"),
@@ -79,7 +81,8 @@ def language(code: str) -> Language:
         filler=frozenset([*own.get("filler", "").split(), *(_calendar_words(code) if code != "en" else ())]),
         # English boilerplate turns up on pages in every language.
         boilerplate=tuple(f"{english['boilerplate']},{own.get('boilerplate', '')}".replace("\n", " ").split(",")),
-        legal=tuple(f"{english['legal']} {own.get('legal', '')}".split()),
+        legal=tuple(legal.split()),
+        legal_cues=tuple(f"{english['legal_cues']} {own.get('legal_cues', legal)}".split()),
     )
 
 
