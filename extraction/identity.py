@@ -4,6 +4,7 @@ import ipaddress
 import re
 from contextlib import suppress
 from functools import cache
+from itertools import filterfalse
 from urllib.parse import quote
 
 import idna
@@ -41,6 +42,7 @@ _PLATFORM = re.compile(
     r"|(?:x|fb|vk|medium|booking|indeed|yell|angi|force|apple|naver|walmart)\.com|(?:t|wa|fb|m|line|about)\.me"
     r"|youtu\.be|linktr\.ee|bsky\.app|ok\.ru|g\.page|goo\.gl|bit\.ly|angel\.co|bbb\.org|discord\.(?:gg|com)"
 )
+_TRACKING = re.compile(r"(?i)(?:utm_\w+|[gd]clid|[gw]braid|fbclid|msclkid|yclid|igshid|srsltid|mc_[ce]id|y_source)=")
 _URL_CHARACTERS = "/?%:@!$&'()*+,;=[]~"
 
 
@@ -79,7 +81,7 @@ def parse_site(text: str) -> Site:
     for piece in _PIECE.finditer(mended):
         site = _exactly(piece[0].strip("'*.:!").removeprefix("@"))
         is_plain = site.scheme or _INTRODUCED.search(mended[: piece.start()][-20:]) or piece[0].startswith("www.")
-        if not site.problem and (site.scheme or _has_known_ending(site.host)) and (is_plain or sites):
+        if not site.problem and (site.scheme or has_known_ending(site.host)) and (is_plain or sites):
             sites.setdefault(site.key, site)
     if not sites or (len(sites) == 1 and not whole.problem and not _REMARK.search(text) and not is_mistyped):
         return whole
@@ -137,7 +139,11 @@ def _normal_host(host: str) -> str:
 def site_key(text: str) -> str:
     """The same for all spellings of a site. A text that names none is its own key."""
     site = parse_site(text)
-    return text if site.problem else site.key
+    if site.problem:
+        return text
+    address, _, query = site.key.partition("?")
+    query = "&".join(filterfalse(_TRACKING.match, query.split("&")))
+    return f"{address}?{query}" if query else address.rstrip("/")
 
 
 def host_of(url: str | None) -> str:
@@ -162,7 +168,7 @@ def _is_address(host: str) -> bool:
     return ":" in host or host.replace(".", "").isdigit()
 
 
-def _has_known_ending(host: str) -> bool:
+def has_known_ending(host: str) -> bool:
     known = host.endswith(_RESERVED_ENDINGS) or _suffixes().privatesuffix(_unicode(host), accept_unknown=False)
     return bool(known) or _is_address(host)
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from extraction.errors import SitetagsError
-from extraction.identity import host_of, is_platform, is_site, site_key
+from extraction.identity import has_known_ending, host_of, is_platform, is_site, site_key
 from extraction.tables.cells import Cells, Link, has_email, input_of, text_of, trim, work_domain
 
 SAMPLE_ROWS = 1000
@@ -14,12 +14,12 @@ SAMPLE_ROWS = 1000
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+s?(?![a-z])")
 _DOMAIN_WORD = re.compile(
     r"(web|internet)?(domain|domaine|dominio|url|uri|site|sitio|sito|seite|host|hostname|homepage|link|fqdn|origin|web"
-    r"|www|input)s?"
+    r"|www|input|internet)s?"
 )
 _OTHER_WORDS = {"name", "names", "address", "company", "root", "home", "page", "list", "of", "target", "customer"}
 _OTHER_WORDS |= {"account", "organization", "organisation", "business", "primary"}
 _EMAIL_HEADING = re.compile(r"(?i)[^@]{,30}(\be?[-_ ]?mail|email|correo|courriel)[^@]{,30}")
-_STAFF_HEADING = re.compile(r"(?i)owner|\brep\b|assign|created|modified|manager|agent|sales")
+_STAFF_HEADING = re.compile(r"(?i)owner|\brep\b|assign|created|modified|manager|agent|sales|betreu|zuständig|responsa")
 _FIELD_PATH = re.compile(r"(?i)(account|company|organi[sz]ation|customer)\.(website|domain|url)")  # Looks like a site.
 _PICTURE = re.compile(r"(?i)/.*\.(png|jpe?g|svg|gif|webp|ico)$")
 _REMARK = re.compile(r"\s#.*")
@@ -153,6 +153,10 @@ def _find_columns(name: str, rows: list[Cells]) -> list[int]:
     headed = set(_by_column(top, names_domains))
     body = [row for row in rows[start:] if not row or not row[0].startswith("# ")] or rows[start:]
     sites, filled = _by_column(body, names_site), _by_column(body, trim)
+    emails = _email_columns(max(top, key=len, default=[]), body, None)
+    if len(sites) + len(emails) > 1:  # A user name such as "j.mueller" has the form of a domain, but not the ending.
+        real = {n: cells for n, cells in sites.items() if n in headed or _have_known_endings(list(cells.values()))}
+        sites = real if real or emails else sites
     choices = [n for n in sites if 2 * len(sites[n]) > len(filled[n]) or n in headed]
     # A column of websites may be blank for long, while one of profiles is full.
     choices += [n for n in headed if n not in filled and not headed.intersection(choices)]
@@ -161,15 +165,19 @@ def _find_columns(name: str, rows: list[Cells]) -> list[int]:
         lambda n, cells: n not in headed and _are_profiles(cells, on_any_host=is_one_blank),
         lambda n, cells: bool(cells) and all(map(_PICTURE.search, cells)),
         lambda n, cells: not cells and is_whole,
+        lambda n, cells: any(cell_at(row, n + 1).endswith("offsite") for row in top),  # Our own `url`, of an export.
         lambda n, cells: bool(cells) and all(_BARE_ADDRESS.fullmatch(trim(cell)) for cell in cells),
         lambda n, cells: n not in headed and all(isinstance(cell, Link) and not is_site(cell) for cell in cells),
     ]
     for is_lesser in lesser:
         choices = [n for n in choices if not is_lesser(n, list(sites.get(n, {}).values()))] or choices
     if not choices:
-        emails = _email_columns(max(top, key=len, default=[]), body, None)
         choices = list(headed.intersection(filled) if emails else ()) or list(emails[:1] or sites or headed)
     return _agreeing(name, rows, {n: sites.get(n, {}) for n in sorted(choices)})
+
+
+def _have_known_endings(cells: list[str]) -> bool:
+    return 2 * sum("/" in text or has_known_ending(host_of(text)) for text in map(text_of, cells)) > len(cells)
 
 
 def _are_profiles(cells: list[str], on_any_host: bool) -> bool:
@@ -196,12 +204,21 @@ def _email_columns(header: Cells, rows: list[Cells], site_column: int | None) ->
     found = []
     bare = {n: sum(" " not in trim(c) or "<" in c for c in cells.values()) for n, cells in addresses.items()}
     for column in sorted((headed | {n for n in bare if 2 * bare[n] > len(filled[n])}) - {site_column}):
-        domains = Counter(filter(None, (work_domain(text_of(cell)) for cell in addresses.get(column, {}).values())))
-        is_staffs = len(domains) < 3 and _STAFF_HEADING.search(cell_at(header, column))
-        is_one_firm = len(domains) == 1 and domains.total() >= 5 and (len(addresses) > 1 or site_column is not None)
-        if not (is_staffs or is_one_firm):
+        domains = {n: own for n, cell in addresses.get(column, {}).items() if (own := work_domain(text_of(cell)))}
+        counts = Counter(domains.values())
+        is_staffs = len(counts) < 3 and _STAFF_HEADING.search(cell_at(header, column))
+        is_one_firm = max(counts.values(), default=0) >= max(5, 0.8 * len(domains))
+        has_rival = len(addresses) > 1 or site_column is not None
+        if not (is_staffs or (is_one_firm and has_rival) or _serve_many_sites(domains, rows, site_column)):
             found.append(column)
     return tuple(found)
+
+
+def _serve_many_sites(domains: dict[int, str], rows: list[Cells], site_column: int | None) -> bool:
+    """Whether most of these rows' email domains stand beside three sites or more, as colleagues' do."""
+    sites = {} if site_column is None else {n: host_of(cell_at(rows[n], site_column)) for n in domains}
+    beside = Counter(domain for domain, _ in {(domains[n], site) for n, site in sites.items() if site})
+    return 2 * sum(beside[domain] >= 3 for domain in domains.values()) > len(domains)
 
 
 def _label(rows: list[Cells], column: int) -> str:

@@ -13,7 +13,7 @@ from openpyxl import Workbook
 
 from crawler.domain_list import DomainList, ListOptions
 from extraction.errors import SitetagsError
-from extraction.identity import parse_site
+from extraction.identity import parse_site, site_key
 from extraction.tables.phrases import read_phrases
 
 BOTH = ["a.test", "müller.test"]
@@ -132,6 +132,40 @@ def test_a_list_gives_the_same_however_it_is_saved(read, content):
 )
 def test_no_cell_is_lost_or_merged(read, content, expected):
     assert read(content) == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Account,Website,Owner\nA,a.test,j.mueller\nB,b.test,k.schmidt\n",
+        "Account,Owner,Email\nA,j.mueller,x@a.test\nB,k.schmidt,x@b.test\n",
+        "Account,Logo,Where\nA,a.png,a.test\nB,b.png,b.test\n",
+        "Firma;Betreuer;Netz\nA;j.mueller;a.test\nX;j.mueller;\nB;k.schmidt;b.test\n",
+        "Website,status,url,offsite\na.test,ok,https://buyer.test/,True\nb.test,ok,https://b.test/,False\n",
+    ],
+)
+def test_what_only_looks_like_a_column_of_sites_gives_way(read, content):
+    assert read(content) == ["a.test", "b.test"]
+
+
+@pytest.mark.parametrize("firms", [["us.test"] * 11 + ["agency.test"], ["us.test", "us-two.test", "agency.test"] * 4])
+def test_colleagues_addresses_stand_in_for_no_site_whatever_their_heading(read, firms):
+    rows = "".join(f"s{n}.test;ann@{firm};bo@s{n}.test\n" for n, firm in enumerate(firms))
+    found = read(f"Webseite;Vertrieb;Kontakt\n{rows};ann@us.test;\n;ann@us.test;cy@own.test\n")
+    assert found == [*(f"s{n}.test" for n in range(12)), "own.test"]
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ("https://www.a.test/?utm_source=crm&utm_medium=list", "a.test"),
+        ("a.test/shop/?gclid=1", "a.test/shop"),
+        ("a.test/?fbclid=1&id=7", "a.test/?id=7"),
+        ("a.test/?id=7&my_utm_source=1", "a.test/?id=7&my_utm_source=1"),
+    ],
+)
+def test_tracking_makes_no_other_site(text, key):
+    assert site_key(text) == key
 
 
 def test_two_possible_columns_are_named(read):
