@@ -26,8 +26,9 @@ class Attempt(NamedTuple):
 def attempts_for(site: Site) -> Iterator[Attempt]:
     """A bad certificate for another name comes after plain HTTP, since the page behind it is often another site's."""
     is_address = ":" in site.host or site.host.replace(".", "").isdigit()
-    alone = is_address or site.host.startswith("www.") or "." not in site.host
-    hosts = [f"[{site.host}]" if ":" in site.host else site.host] + ([] if alone else [f"www.{site.host}"])
+    bare = site.host.removeprefix("www.")
+    others = [] if is_address or "." not in bare else [f"www.{bare}" if bare == site.host else bare]
+    hosts = [f"[{site.host}]" if ":" in site.host else site.host, *others]
     https, http = [("https", 443, Trust.VALID), ("https", 443, Trust.OWN_NAME)], [("http", 80, Trust.ANY)]
     preferred = http + https if site.scheme == "http" or site.port == 80 else https + http
     for (scheme, usual_port, trust), host in product([*preferred, ("https", 443, Trust.ANY)], hosts):
