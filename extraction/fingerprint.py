@@ -30,18 +30,24 @@ def has_same_choices(record: Record, options: TagOptions, tagger: str) -> bool:
     if "-" in record.tagger:
         return record.tagger.partition("-")[0] == tagger.partition("-")[0]
     # Release 0.1 hashed choices and weights together, so only what its records show can be compared.
-    phrases, choices = record.keyphrases, _choices(options)
-    chose_more = any(value and value != _MODEL_IN_0_1 for name, value in choices.items() if name != "method")
-    return (
-        record.method == options.method
-        and (record.tagger in _NO_CHOICES_IN_0_1) != chose_more
-        and len(phrases) <= options.top
-        and (record.categories is not UNSET) == bool(options.categories)
-        and (options.vectors or not record.vector)
-        and all(bool(phrase.explain) == options.explain for phrase in phrases)
-        and not any(phrase.brand and options.no_brand for phrase in phrases)
-        and not any(phrase.score < options.min_score for phrase in phrases if "min_score" in choices)
-    )
+    chosen = [value for name, value in _choices(options).items() if name != "method"]
+    chose_more = any(value and value != _MODEL_IN_0_1 for value in chosen)
+    return (record.tagger in _NO_CHOICES_IN_0_1) != chose_more and not differing_flags(record, options)
+
+
+def differing_flags(record: Record, options: TagOptions) -> list[str]:
+    """Those that the record itself shows to have been otherwise."""
+    phrases = record.keyphrases
+    differ = {
+        f"--method {record.method}": record.method != options.method,
+        "--top": len(phrases) > options.top,
+        "--categories": (record.categories is not UNSET) != bool(options.categories),
+        "--vectors": record.vector and not options.vectors,
+        "--explain": any(bool(phrase.explain) != options.explain for phrase in phrases),
+        "--no-brand": options.no_brand and any(phrase.brand for phrase in phrases),
+        "--min-score": options.min_score and any(phrase.score < options.min_score for phrase in phrases),
+    }
+    return [flag for flag in differ if differ[flag]]
 
 
 def _choices(options: TagOptions) -> dict[str, Any]:

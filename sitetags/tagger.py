@@ -36,6 +36,8 @@ class Tagger:
         """Tag a stream, in order. A page is its HTML, `{"html", "url"}` or `{"text", "title"}`."""
         if isinstance(pages, str | bytes | Mapping):
             raise TypeError("tag_many takes many pages; use tag for one.")
+        if hasattr(pages, "columns"):
+            raise TypeError('tag_many takes the rows of a table, as from its to_dict("records").')
         yield from self._runner.map(map(_document, pages))
 
     def close(self) -> None:

@@ -18,7 +18,7 @@ from extraction.files.keyset import KeySet
 from extraction.files.reading import PACKERS
 from extraction.files.scratch import DiskMap
 from extraction.files.writing import AppendFile, Output, beside, format_of, replacing
-from extraction.fingerprint import has_same_choices
+from extraction.fingerprint import differing_flags, has_same_choices
 from extraction.options import Options, TagOptions, option, path
 from extraction.record import STATUSES, Document, Record
 from extraction.refresh import refreshed
@@ -143,8 +143,9 @@ class RecordFile:
                 for line, record in scan(reader, file.path, may_be_torn=True):
                     size += len(line)
                     if record and not has_same_choices(record, self._tagging, self._tagger):
+                        flags = ", ".join(differing_flags(record, self._tagging))
                         raise SitetagsError(
-                            f"{file.path} was tagged with other options, by --method {record.method}. "
+                            f"{file.path} was tagged with other options ({flags or 'perhaps --top or --categories'}). "
                             "Use those again, or write to another file."
                         )
                     if record:

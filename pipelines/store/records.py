@@ -68,7 +68,16 @@ def scan(
                 logger.warning("The last line of %s is cut off, and was left out.", name)
             return
         else:
-            raise NotRecordsError(f"Line {number:,} of {name} is not a sitetags record.")
+            raise NotRecordsError(f"Line {number:,} of {name} is not a sitetags record{_wrong_field(line)}.")
+
+
+def _wrong_field(line: bytes) -> str:
+    """As when pandas has made a number of `fetched_at`."""
+    try:
+        _decode(line)
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        return f": {error!s:.200}" if isinstance(error, msgspec.ValidationError) and b'"tagger"' in line else ""
+    return ""
 
 
 def read_records(path: str | Path) -> Iterator[Record]:

@@ -13,7 +13,7 @@ from extraction.tables.writing import TableOutput
 from pipelines.store.elasticsearch.documents import Write
 from pipelines.store.elasticsearch.following import ExportOptions, Follower
 from pipelines.store.records import read_records
-from sitetags.cli.flags import CATEGORIES_HELP, add_flags
+from sitetags.cli.flags import CATEGORIES_HELP, Once, add_flags
 from sitetags.cli.terminal import say
 from sitetags.results.joining import ListFields
 from sitetags.results.spreadsheet import EXPORT_HEADER, write_joined, write_records
@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "-o", "--output", metavar="FILE", help="a .csv, .xlsx or .jsonl (default: CSV on standard output)"
     )
     parser.add_argument("--join", metavar="LIST", help="your domain list, whose rows and columns are kept")
-    parser.add_argument("--categories", metavar="SET", help=CATEGORIES_HELP)
+    parser.add_argument("--categories", action=Once, metavar="SET", help=CATEGORIES_HELP)
     add_flags(parser, ListOptions, without={"limit"})
     add_flags(parser, ExportOptions)
 

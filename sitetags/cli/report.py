@@ -7,7 +7,7 @@ from pathlib import Path
 from extraction.errors import SitetagsError
 from extraction.files.writing import FileKind, Output, format_of
 from pipelines.store.records import read_records
-from sitetags.cli.flags import CATEGORIES_HELP
+from sitetags.cli.flags import CATEGORIES_HELP, Once
 from sitetags.cli.terminal import printable, say
 from sitetags.results.report import render
 
@@ -17,7 +17,7 @@ _REPORT = FileKind("a report", rb"(?s)<!doctype html>.{,200}Content-Security-Pol
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("records", metavar="RECORDS", help="the output of crawl or tag; - is standard input")
     parser.add_argument("-o", "--output", metavar="FILE", help="the page to write (default: standard output)")
-    parser.add_argument("--categories", metavar="SET", help=CATEGORIES_HELP)
+    parser.add_argument("--categories", action=Once, metavar="SET", help=CATEGORIES_HELP)
 
 
 def run(arguments: Namespace) -> int:

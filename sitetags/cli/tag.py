@@ -38,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     options = TagOptions.from_values(vars(arguments))
     format_of(arguments.output, "jsonl")
-    output = Output(arguments.output, FileKind("an earlier output of `tag`", _is_own), inputs=arguments.inputs)
+    output = Output(arguments.output, _OWN_OUTPUT, inputs=arguments.inputs)
     inputs = Inputs(arguments.inputs, _file_status(output.path))
     documents = iter(inputs)
     first, is_all = _first_few(documents)
@@ -74,6 +74,9 @@ def _file_status(output: Path | None) -> os.stat_result | None:
 def _is_own(output: Path) -> bool:
     """Records that were fetched may be a crawl's, which can't be made again."""
     return not any(record.fetched_at for record in read_records(output))
+
+
+_OWN_OUTPUT = FileKind("an earlier output of `tag`, or has records of fetched pages, as a crawl's has", _is_own)
 
 
 def _first_few(documents: Iterator[Source]) -> tuple[list[Source], bool]:

@@ -2,6 +2,7 @@ import random
 import subprocess
 import sys
 from dataclasses import fields
+from types import SimpleNamespace
 
 import pytest
 
@@ -118,6 +119,11 @@ def test_a_damaged_model_is_told_at_once(tmp_path):
 def test_plain_text(tagger):
     record = tagger.tag_text("Our bakery makes sourdough bread every morning.", title="Sourdough bread")
     assert texts(record)[0] == "sourdough bread"
+
+
+def test_a_table_is_not_taken_for_its_headings(tagger):
+    with pytest.raises(TypeError, match="rows of a table"):
+        next(tagger.tag_many(SimpleNamespace(columns=["html", "url"])))
 
 
 def test_tag_many_streams(tagger):

@@ -138,6 +138,7 @@ def test_several_examples_and_their_aliases_are_left_out(crawl, records, sites):
     ("term", "message"),
     [
         ("other.test", "no record of"),
+        ("customers.csv", "--examples customers.csv"),
         ("parked.test", "is parked"),
         (" ", "in words"),
     ],

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from extraction import fingerprint as module
-from extraction.fingerprint import fingerprint, has_same_choices
+from extraction.fingerprint import differing_flags, fingerprint, has_same_choices
 from extraction.options import TagOptions, option
 from pipelines.store.records import read_records
 
@@ -53,3 +53,10 @@ def test_released_records_show_their_choices(name, same, others):
     for change in {}, *others:
         options = TagOptions(**same | change)
         assert all(has_same_choices(each, options, "choices-version") for each in records) == (not change), change
+
+
+def test_the_flag_that_differs_is_named():
+    records = read_records(Path(__file__).parents[1] / "released/records-fast-top-3.jsonl")
+    record = next(own for own in records if len(own.keyphrases) == 3)
+    assert differing_flags(record, TagOptions(method="fast", top=3, categories="naics")) == ["--categories"]
+    assert differing_flags(record, TagOptions(top=2)) == ["--method fast", "--top"]

@@ -52,6 +52,7 @@ def test_a_file_cut_at_any_byte_continues_to_the_same_end(output):
         (b'{"input": "a.test", "label": 1}', "not a file of sitetags records"),
         (b"{}\n", "not a file of sitetags records"),
         (record("a.test").to_line() + b"notes\n" + b'{"inp', "Line 2 "),
+        (record("a.test").to_line() + b'{"status":"ok","tagger":"a","fetched_at":17}\n', "Line 2 .*fetched_at"),
         (record("a.test", tagger="other-version").to_line() + b'{"inp', "other options"),
     ],
 )

@@ -193,3 +193,7 @@ def test_one_file_on_a_terminal_is_a_table(tmp_path):
     assert "sourdough bread" in shown.lower()
     assert shown.count("first in") == 2
     assert "\x1b" not in shown
+
+
+def test_a_second_set_of_categories_is_not_dropped_in_silence():
+    assert "only once" in tag("-", "--categories", "naics", "--categories", "iab", input=TEXT, code=2).stderr

@@ -63,6 +63,8 @@ class Similar(IndexedRecords):
                 why = "it has no keyphrases" if record.status == "ok" else f"its status is {record.status}"
                 raise SitetagsError(f"There is nothing to compare for {record.input}: {why}.")
             if term not in found and is_site(term):
+                if term.lower().endswith((".csv", ".tsv", ".txt", ".xlsx")):
+                    raise SitetagsError(f"{term} looks like a file; to use its sites, give --examples {term}.")
                 raise SitetagsError(
                     f"{self.path} has no record of {term}; crawl it into that file, or describe it in words."
                 )
