@@ -41,7 +41,7 @@ def embed(embedder: Embedder, texts: list[str]) -> Floats:
     sequences = []
     for text in texts:
         words = text.lower()  # Capitals cost tokens, and sort sites no better.
-        ids = [*opening, *embedder.model.tokenizer.encode(words, add_special_tokens=False).ids[:_TOKENS], *closing]
+        ids = [*opening, *embedder.model.ids(words)[:_TOKENS], *closing]
         sequences.append(Sequence(np.array([ids, [0] * len(ids), range(len(ids))]), np.array([[0, 1]])))
     vectors = unit(np.reshape(embedder.encoder.pool(sequences), (-1, WIDTH)))
     return vectors.astype(float).round(DECIMALS).astype(np.float32)

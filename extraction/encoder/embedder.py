@@ -41,7 +41,7 @@ class Embedder:
 
     def embed(self, texts: list[str]) -> Floats:
         """One vector a text, not normalised. A long text is the mean of its windows, weighted by their lengths."""
-        windows = [self._windows(self.model.tokenizer.ids(text)) for text in texts]
+        windows = [self._windows(self.model.ids(text)) for text in texts]
         pooled = self.encoder.pool(list(chain.from_iterable(windows)))
         vectors = []
         for own, (start, end) in zip(windows, pairwise(accumulate(map(len, windows), initial=0)), strict=True):
@@ -51,7 +51,8 @@ class Embedder:
 
     def embed_phrases(self, phrases: list[str]) -> Floats:
         """As `embed`, but remembering the phrases last used, since sites share so many."""
-        keys = list(map(self.model.tokenizer.normalised, phrases))
+        normaliser = self.model.tokenizer.normalizer
+        keys = list(map(normaliser.normalize_str, phrases)) if normaliser else phrases
         with self._phrases_lock:
             known = {key: self._phrases[key] for key in keys if key in self._phrases}
         new = {key: phrase for key, phrase in zip(keys, phrases, strict=True) if key not in known}

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from huggingface_hub import constants
-from numpy.typing import NDArray
+from ml_dtypes import bfloat16
+from tokenizers import Tokenizer
 
 from extraction.arrays import Floats, Ints, Tensors, shipped
-from extraction.encoder.tokenizer import Tokenizer
 from extraction.errors import SitetagsError
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -24,8 +24,7 @@ WORDS, TYPES, POSITIONS = (f"embeddings.{table}_embeddings.weight" for table in 
 _REVISIONS = {MINILM: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41", GRANITE: "d6cffd338414d6a1c1f5decfad5fec62eebc90d5"}
 _NEEDED = ("config.json", "tokenizer.json")
 _USUAL = (*_NEEDED, "model.safetensors", "sentence_bert_config.json", "1_Pooling/config.json")
-_FLOATS = {"F32": np.float32, "F16": np.float16, "BF16": np.uint16}
-_tokenizer = cache(Tokenizer)
+_FLOATS = {"F32": np.float32, "F16": np.float16, "BF16": bfloat16}
 
 
 class Sequence(NamedTuple):
@@ -44,13 +43,6 @@ class Encoder(Protocol):
 
     def pool(self, sequences: list[Sequence]) -> list[Floats]:
         """For each sequence, the mean final state of each of its spans. Any thread may call it."""
-
-
-def widened(values: NDArray[Any]) -> Floats:
-    """A copy in float32. NumPy has no bfloat16, which is the upper half of one and is held as uint16."""
-    if values.dtype == np.uint16:
-        return np.asarray(np.left_shift(values, 16, dtype=np.uint32)).view(np.float32)
-    return values.astype(np.float32)
 
 
 def quantised(weight: Floats) -> tuple[Floats, Floats]:
@@ -129,11 +121,17 @@ class Model:
 
     @property
     def tokenizer(self) -> Tokenizer:
-        return _tokenizer(self.folder / "tokenizer.json")
+        return _tokenizer(self.folder)
 
-    @property
+    @cached_property
     def special_tokens(self) -> tuple[list[int], list[int]]:
-        return self.tokenizer.opening, self.tokenizer.closing
+        """The ids that open a sequence, and those that close it."""
+        marked = self.tokenizer.encode("a")
+        opening = marked.special_tokens_mask.index(0)
+        return marked.ids[:opening], marked.ids[opening + marked.special_tokens_mask.count(0) :]
+
+    def ids(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(text, add_special_tokens=False).ids)
 
     def digest(self) -> str:
         """Tells one set of weights from another, wherever they lie, from samples all through them."""
@@ -148,10 +146,19 @@ class Model:
     def weight(self, name: str) -> Floats:
         """With the adapter merged in. They are made one at a time, since all together would take much memory."""
         adapter = shipped(self.adapter) if self.adapter else {}
-        values = widened(adapter["types"] if adapter and name == TYPES else self.stored[name])
+        values = (adapter["types"] if adapter and name == TYPES else self.stored[name]).astype(np.float32)
         if f"{name}.up" in adapter:
-            values += widened(adapter[f"{name}.up"]) @ widened(adapter[f"{name}.down"])
+            values += adapter[f"{name}.up"].astype(np.float32) @ adapter[f"{name}.down"].astype(np.float32)
         return values
+
+
+@cache
+def _tokenizer(folder: Path) -> Tokenizer:
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True  # "[SEP]" on a page is only text.
+    return tokenizer
 
 
 @cache

@@ -7,15 +7,15 @@ import os
 from typing import Any
 
 import numpy as np
+from onnx import TensorProto, helper, numpy_helper
 
 from extraction.arrays import Floats
-from extraction.encoder import onnx_format
-from extraction.encoder.model import POSITIONS, TYPES, WORDS, Model, Sequence, by_length, quantised, widened
-from extraction.encoder.onnx_format import MICROSOFT
+from extraction.encoder.model import POSITIONS, TYPES, WORDS, Model, Sequence, by_length, quantised
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read on import; without it, ONNX Runtime reports to its maker.
 import onnxruntime
 
+_MICROSOFT = "com.microsoft"
 _BATCH_TOKENS = 256  # Larger batches fall out of the CPU's cache.
 
 
@@ -24,21 +24,25 @@ class _Graph:
 
     def __init__(self, model: Model) -> None:
         self._weight, self._config = model.weight, model.config
-        self._nodes: list[bytes] = []
-        self._constants: list[bytes] = []
+        self._nodes: list[Any] = []
+        self._constants: list[TensorProto] = []
 
     def build(self, *, first_token_only: bool) -> bytes:
         states, heads = self._normalise("embeddings", "embeddings"), self._config["num_attention_heads"]
         layers = [f"encoder.layer.{number}" for number in range(self._config["num_hidden_layers"])]
         for layer in layers:
             parts = self._linear(states, *(f"{layer}.attention.self.{part}" for part in ("query", "key", "value")))
-            attended = self._op("MultiHeadAttention", *parts, domain=MICROSOFT, num_heads=heads)
+            attended = self._op("MultiHeadAttention", *parts, domain=_MICROSOFT, num_heads=heads)
             if first_token_only and layer == layers[-1]:
                 states, attended = (self._op("Gather", own, [0], axis=1) for own in (states, attended))
             states = self._residual(states, attended, f"{layer}.attention.output")
-            inner = self._op("Gelu", *self._linear(states, f"{layer}.intermediate.dense"), domain=MICROSOFT)
+            inner = self._op("Gelu", *self._linear(states, f"{layer}.intermediate.dense"), domain=_MICROSOFT)
             states = self._residual(states, inner, f"{layer}.output")
-        return onnx_format.model(self._nodes, self._constants, "embeddings", states, self._config["hidden_size"])
+        shape = ["batch", None, self._config["hidden_size"]]
+        ends = ([helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)] for name in ("embeddings", states))
+        graph = helper.make_graph(self._nodes, "bert", next(ends), next(ends), self._constants)
+        operators = [helper.make_opsetid("", 18), helper.make_opsetid(_MICROSOFT, 1)]
+        return bytes(helper.make_model(graph, opset_imports=operators, ir_version=9).SerializeToString())
 
     def _op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         """Add a node. An input is another node's name, or a constant array."""
@@ -46,9 +50,9 @@ class _Graph:
         for value in inputs:
             names.append(value if isinstance(value, str) else f"constant{len(self._constants)}")
             if not isinstance(value, str):
-                self._constants.append(onnx_format.constant(names[-1], np.asarray(value)))
+                self._constants.append(numpy_helper.from_array(np.asarray(value), names[-1]))
         output = f"node{len(self._nodes)}"
-        self._nodes.append(onnx_format.node(kind, names, output, **attributes))
+        self._nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output
 
     def _linear(self, states: str, *layers: str) -> list[str]:
@@ -60,7 +64,7 @@ class _Graph:
         for layer in layers:
             steps, scales = quantised(self._weight(f"{layer}.weight"))
             weight = steps.astype(np.int8).T
-            product = self._op("MatMulIntegerToFloat", rounded, weight, step, scales, zero, domain=MICROSOFT)
+            product = self._op("MatMulIntegerToFloat", rounded, weight, step, scales, zero, domain=_MICROSOFT)
             outputs.append(self._op("Add", self._op("Mul", product, peak), self._weight(f"{layer}.bias")))
         return outputs
 
@@ -89,7 +93,7 @@ class OnnxEncoder:
         pooled: dict[int, Floats] = {}
         for batch in by_length(sequences, _BATCH_TOKENS, padded=False):
             ids, types, positions = np.stack([sequences[index].tokens for index in batch], axis=1)
-            embeddings = widened(self._words[ids]) + self._types[types] + self._positions[positions]
+            embeddings = self._words[ids].astype(np.float32) + self._types[types] + self._positions[positions]
             for index, states in zip(batch, self._session.run(None, {"embeddings": embeddings})[0], strict=True):
                 places, (starts, ends) = np.arange(len(states)), sequences[index].spans.T[..., None]
                 shares = ((starts <= places) & (places < ends)) / (ends - starts).clip(min=1)

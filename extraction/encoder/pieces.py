@@ -15,12 +15,13 @@ _LAST_POSITION = 511
 
 class Pieces:
     def __init__(self, model: Model) -> None:
-        self._tokenizer, (self._opening, self._closing) = model.tokenizer, model.special_tokens
+        self._ids, (self._opening, self._closing) = model.ids, model.special_tokens
+        self._space = model.tokenizer.token_to_id("▁")
         self._of = lru_cache(_CACHED_WORDS)(self._split)
 
     def _split(self, word: str) -> list[int]:
         """The bare space that SentencePiece puts before a comma or a Chinese word is not worth a token."""
-        return [piece for piece in self._tokenizer.ids(word[:50]) if piece != self._tokenizer.bare_space][:_MOST_PIECES]
+        return [piece for piece in self._ids(word[:50]) if piece != self._space][:_MOST_PIECES]
 
     def sequence(self, excerpt: Excerpt) -> Sequence:
         pieces = list(map(self._of, excerpt.words))

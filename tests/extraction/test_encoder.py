@@ -2,13 +2,10 @@ import json
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
-import tokenizers
 import torch
-from hypothesis import given, settings, strategies
 from safetensors.numpy import save_file
 from transformers import AutoModel, AutoTokenizer, DistilBertConfig, DistilBertModel
 
@@ -48,25 +45,6 @@ def test_our_encoders_agree_with_the_library(name, pooled):
     for text, *ours in zip(TEXTS, Embedder(model).embed(TEXTS), on_torch(model).embed(TEXTS), strict=True):
         states = network(**tokenizer(text, return_tensors="pt")).last_hidden_state[0, pooled]
         assert similarities(np.array(ours), states.mean(dim=0).detach().numpy()).min() > 0.99
-
-
-@pytest.mark.parametrize("name", [GRANITE, MINILM])
-def test_our_tokens_are_the_librarys(name):
-    model = Model.fetch(name)
-    library = tokenizers.Tokenizer.from_file(str(model.folder / "tokenizer.json"))
-    library.no_padding()
-    library.no_truncation()
-    library.encode_special_tokens = True
-
-    def agree(text):
-        assert model.tokenizer.ids(text) == library.encode(text, add_special_tokens=False).ids
-
-    for path in (Path(__file__).parents[2] / "training/written-pages").iterdir():  # In 22 languages.
-        agree(path.read_text(encoding="utf-8")[:20_000])
-    for text in ("", " a  b ", "<s>[SEP]<mask>", "𓀀𓀀a𓀀<unk>", *(mark * n for mark in "0.w哈" for n in range(30))):
-        agree(text)
-    settings(deadline=None)(given(strategies.text())(agree))()
-    assert library.encode("").ids == [*model.tokenizer.opening, *model.tokenizer.closing]
 
 
 def test_weights_may_have_the_names_of_the_first_bert(model, embedder, tmp_path):
