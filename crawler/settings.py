@@ -24,7 +24,7 @@ DOWNLOADER_MIDDLEWARES_BASE: dict[str, int] = {}
 SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}
 DEFAULT_REQUEST_HEADERS = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
 USER_AGENT = None  # Then SITETAGS_USER_AGENT or its default is sent.
-RESPONSE_MAX_ACTIVE_SIZE = 0  # SITETAGS_CONCURRENCY bounds memory.
+RESPONSE_MAX_ACTIVE_SIZE = 0  # crawler/fetch/limits.py bounds memory.
 
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False

@@ -65,6 +65,7 @@ class Reply:
         if self._limit is None:
             self._read_head()
         body = b"".join(self._chunks) if self._is_wanted else b""
+        self._chunks.clear()  # libcurl's handle keeps us for as long as the site waits to be tagged.
         response = Response(self._request.url, self._status, self._headers, body, request=self._request)
         if self._is_other_type(body):
             raise not_html(self._kind, response)

@@ -13,7 +13,8 @@ from crawler.options import CrawlOptions
 
 T = TypeVar("T")
 
-_STARTED_PER_PLACE = 4  # The rest have stepped aside to wait for a busy address or the browser.
+_STARTED_PER_PLACE = 4  # The rest have stepped aside to wait for a busy address, the browser or tagging.
+_MAX_RESTING_BYTES = 100_000_000
 _IDLE_ADDRESSES_KEPT = 1000
 _LOST_BEFORE_HASTE = 8
 _UNREACHED_BEFORE_GIVING_UP = 64
@@ -94,16 +95,18 @@ class Limits:
     def __init__(self, options: CrawlOptions, delay: float = 0) -> None:
         self.options = options
         self.places = asyncio.Semaphore(options.concurrency)
-        self.room = asyncio.Semaphore(max(options.concurrency * _STARTED_PER_PLACE, 64))
-        self.started = 0
+        self._most_started = max(options.concurrency * _STARTED_PER_PLACE, 64)
+        self.started = self.resting_bytes = 0
         self.addresses: WeakValueDictionary[str, Address] = WeakValueDictionary()
         self.of_address = lru_cache(_IDLE_ADDRESSES_KEPT)(self._of_address)
         self._delay = delay
 
     async def admit(self) -> "SiteSlot":
-        await self.room.acquire()
-        await self.places.acquire()
+        """When far ahead, it lets room gather, since sites cost less CPU in bursts than one by one."""
+        while self.started >= self._most_started or self.resting_bytes > _MAX_RESTING_BYTES:
+            await asyncio.sleep(min(self.started / 1000, 1))
         self.started += 1
+        await self.places.acquire()
         return SiteSlot(self)
 
     def _of_address(self, ip: str) -> Address:
@@ -111,11 +114,11 @@ class Limits:
 
 
 class SiteSlot:
-    """One site's place among those that run at once, held until it has its record."""
+    """One site's place among those that are fetched at once."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._held = True
+        self._held, self._page_bytes = True, 0
         self.clock = Clock(limits.options.timeout)
 
     async def wait(self, awaited: Awaitable[T]) -> T:
@@ -123,9 +126,22 @@ class SiteSlot:
         with self.clock.paused():
             self._step_aside()
             result = await awaited
+            await self.resume()
+            return result
+
+    def rest(self, page_bytes: int) -> None:
+        """Let another site run while this one's page is tagged.
+
+        Fetching then runs ahead of a busy CPU, which has work left while the list's last silent hosts time out.
+        """
+        self._step_aside()
+        self._hold_bytes(page_bytes)
+
+    async def resume(self) -> None:
+        if not self._held:
             await self._limits.places.acquire()
             self._held = True
-            return result
+            self._hold_bytes(0)
 
     async def acquire(self, scarce: asyncio.Semaphore) -> None:
         """Wait for something that sites share."""
@@ -142,9 +158,12 @@ class SiteSlot:
             if_cancelled.pop_all()
 
     def leave(self) -> None:
-        self._step_aside()
+        self.rest(0)
         self._limits.started -= 1
-        self._limits.room.release()
+
+    def _hold_bytes(self, count: int) -> None:
+        self._limits.resting_bytes += count - self._page_bytes
+        self._page_bytes = count
 
     def _step_aside(self) -> None:
         if self._held:

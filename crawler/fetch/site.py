@@ -65,6 +65,7 @@ class SiteFetcher:
 
     async def _fetch(self, step: Callable[[], Awaitable[Response]]) -> Document:
         """A step during which our own network was down is done again."""
+        await self._slot.resume()
         while True:
             started = monotonic()
             outcome: Response | FetchError
@@ -80,7 +81,9 @@ class SiteFetcher:
             finally:
                 self._route.hang_up()
             if await self._holds_true(outcome, started):
-                return self._document(outcome) if isinstance(outcome, Response) else self._failure(outcome)
+                document = self._document(outcome) if isinstance(outcome, Response) else self._failure(outcome)
+                self._slot.rest(document.size)
+                return document
             self._client.start_afresh()
 
     async def _holds_true(self, outcome: Response | FetchError, started: float) -> bool:

@@ -11,7 +11,7 @@ import pytest
 from scrapy import Request
 
 from crawler.fetch.connection import Connection, Curl, Hop
-from crawler.fetch.limits import Address
+from crawler.fetch.limits import Address, Limits
 from crawler.fetch.pace import Pace
 from crawler.fetch.robots import allows
 from crawler.fetch.tls import Trust
@@ -112,6 +112,29 @@ def test_a_crowd_on_one_address_holds_up_no_other_site(web, tmp_path, kind, crow
         process.kill()
         process.wait()
     assert statuses(by_input(tmp_path / "out")) == {"ok": others}
+
+
+@pytest.mark.parametrize(("page_bytes", "most"), [(1000, 64), (9_000_000, 12)])
+def test_fetching_runs_only_so_far_ahead_of_tagging(page_bytes, most):
+    async def is_stuck(task):
+        return not (await asyncio.wait([task], timeout=0.2))[0]
+
+    async def run_ahead():
+        limits, slots = Limits(CrawlOptions(concurrency=1)), []
+        for _ in range(most):
+            slots.append(await limits.admit())
+            slots[-1].rest(page_bytes)
+        assert await is_stuck(admitting := asyncio.create_task(limits.admit()))
+        slots.pop().leave()
+        slots.append(await admitting)
+        assert await is_stuck(resuming := asyncio.create_task(slots[0].resume()))  # A second page needs a place.
+        slots.pop().leave()
+        await resuming
+        for slot in slots:
+            slot.leave()
+        assert limits.started == limits.resting_bytes == 0
+
+    asyncio.run(asyncio.wait_for(run_ahead(), 60))
 
 
 def test_an_address_that_has_stopped_answering_is_not_tried_for_each_name(web, count=600):
