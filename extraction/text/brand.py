@@ -39,13 +39,13 @@ _GREETING = re.compile(
     re.IGNORECASE,
 )
 _AFTERWORD = re.compile(
-    r"(?:^|[ _-])(?:(?:official |company |main )?(?:logo|home ?page|web ?site)|official site)\b.*"
+    r"(?:^|[ _-])(?:(?:official |company |main )?(?:logo|(?:home|landing) ?page|web ?site)|official site)\b.*"
     r"| an? .* company$|, (?:an?|the|your|de|le|la|el|il|uw|ihre?|votre|tu|su) .*"
     r"|(?<!funeral)(?<!nursing)(?<! care)(?<! at) home$|官网|官方网站|(?:网站)?首页|首頁|公式(?:サイト)?|[®™℠]"
     r"|の?ホームページ.*|^欢迎(?:访问|光临|来到)|에 오신 것을.*",
     re.IGNORECASE,
 )
-_FILE = re.compile(r"_|^[a-z]+(?:-[a-z]+){2,}$|\.(?:png|jpe?g|gif|svg|webp|html?)$")
+_FILE_OR_PHONE = re.compile(r"_|^[a-z]+(?:-[a-z]+){2,}$|\.(?:png|jpe?g|gif|svg|webp|html?)$|^[\d\W]{7,}$")
 _ADDRESS = re.compile(r"\w\.[a-z]{2,}$")
 
 
@@ -134,7 +134,7 @@ def _names_in(source: str, text: str) -> Iterator[tuple[str, str]]:
 def _name_in(part: str) -> tuple[str, bool]:
     greeting = _GREETING.match(part)
     name = _AFTERWORD.sub("", part[greeting.end() :] if greeting else part).strip(" ,.-:*/!")
-    bare = without_legal_form(name) if 1 < len(name) <= 70 and not _FILE.search(name) else ""
+    bare = without_legal_form(name) if 1 < len(name) <= 70 and not _FILE_OR_PHONE.search(name) else ""
     return bare, bare != name.strip('«»„“”"')
 
 

@@ -37,6 +37,8 @@ OWNER = '<script type="application/ld+json">{"@type": "Organization", "name": "S
         ("x.test", "<title>Denver, CO | Oak Dental</title><p>Denver<p>Denver<p>Oak Dental", "Oak Dental"),
         ("basketscout.test", "<title>Basket Scout.test : Petites Annonces Basket</title>", "Basket Scout.test"),
         ("museodelmare.test", "<title>Museo Civico della Marineria</title>", "Museo Civico della Marineria"),
+        ("x.test", "<title>Oak Energy Landing Page</title>", "Oak Energy"),
+        ("x.test", "<title>Home</title><footer>© 2027 213 01 61700</footer>", None),
         ("next.test", "<title>Next</title>", "Next"),
         ("x.test", "<title>Магазин «Переплёт»</title><footer>© Магазин «Переплёт»</footer>", "Магазин «Переплёт»"),
         (None, "<title>Harrow Forge</title>", "Harrow Forge"),
