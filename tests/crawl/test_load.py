@@ -124,10 +124,12 @@ def test_fetching_runs_only_so_far_ahead_of_tagging(page_bytes, most):
         for _ in range(most):
             slots.append(await limits.admit())
             slots[-1].rest(page_bytes)
-        assert await is_stuck(admitting := asyncio.create_task(limits.admit()))
+        admitting = asyncio.create_task(limits.admit())
+        assert await is_stuck(admitting)
         slots.pop().leave()
         slots.append(await admitting)
-        assert await is_stuck(resuming := asyncio.create_task(slots[0].resume()))  # A second page needs a place.
+        resuming = asyncio.create_task(slots[0].resume())  # A second page needs a place.
+        assert await is_stuck(resuming)
         slots.pop().leave()
         await resuming
         for slot in slots:
