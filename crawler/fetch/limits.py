@@ -14,7 +14,7 @@ from crawler.options import CrawlOptions
 T = TypeVar("T")
 
 _STARTED_PER_PLACE = 4  # The rest have stepped aside to wait for a busy address, the browser or tagging.
-_MAX_RESTING_BYTES = 100_000_000
+_MAX_PAGE_BYTES_HELD = 100_000_000
 _IDLE_ADDRESSES_KEPT = 1000
 _LOST_BEFORE_HASTE = 8
 _UNREACHED_BEFORE_GIVING_UP = 64
@@ -96,15 +96,17 @@ class Limits:
         self.options = options
         self.places = asyncio.Semaphore(options.concurrency)
         self._most_started = max(options.concurrency * _STARTED_PER_PLACE, 64)
-        self.started = self.resting_bytes = 0
+        self._admitting = asyncio.Lock()
+        self.started = self.page_bytes = 0
         self.addresses: WeakValueDictionary[str, Address] = WeakValueDictionary()
         self.of_address = lru_cache(_IDLE_ADDRESSES_KEPT)(self._of_address)
         self._delay = delay
 
     async def admit(self) -> "SiteSlot":
         """When far ahead, it lets room gather, since sites cost less CPU in bursts than one by one."""
-        while self.started >= self._most_started or self.resting_bytes > _MAX_RESTING_BYTES:
-            await asyncio.sleep(min(self.started / 1000, 1))
+        async with self._admitting:  # In turn, or the list would take every burst from the postponed sites.
+            while self.started >= self._most_started or self.page_bytes > _MAX_PAGE_BYTES_HELD:
+                await asyncio.sleep(min(self.started / 1000, 1))
         self.started += 1
         await self.places.acquire()
         return SiteSlot(self)
@@ -135,13 +137,13 @@ class SiteSlot:
         Fetching then runs ahead of a busy CPU, which has work left while the list's last silent hosts time out.
         """
         self._step_aside()
-        self._hold_bytes(page_bytes)
+        self._page_bytes += page_bytes  # Until it leaves: it keeps this page while it waits for a browser or another.
+        self._limits.page_bytes += page_bytes
 
     async def resume(self) -> None:
         if not self._held:
             await self._limits.places.acquire()
             self._held = True
-            self._hold_bytes(0)
 
     async def acquire(self, scarce: asyncio.Semaphore) -> None:
         """Wait for something that sites share."""
@@ -158,12 +160,9 @@ class SiteSlot:
             if_cancelled.pop_all()
 
     def leave(self) -> None:
-        self.rest(0)
+        self._step_aside()
         self._limits.started -= 1
-
-    def _hold_bytes(self, count: int) -> None:
-        self._limits.resting_bytes += count - self._page_bytes
-        self._page_bytes = count
+        self._limits.page_bytes -= self._page_bytes
 
     def _step_aside(self) -> None:
         if self._held:

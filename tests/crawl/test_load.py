@@ -134,9 +134,31 @@ def test_fetching_runs_only_so_far_ahead_of_tagging(page_bytes, most):
         await resuming
         for slot in slots:
             slot.leave()
-        assert limits.started == limits.resting_bytes == 0
+        assert limits.started == limits.page_bytes == 0
 
     asyncio.run(asyncio.wait_for(run_ahead(), 60))
+
+
+def test_a_page_that_waits_for_the_browser_still_counts_and_room_is_given_in_turn():
+    async def compete():
+        limits, admitted = Limits(CrawlOptions()), []
+
+        async def take(name, count):
+            for _ in range(count):
+                await limits.admit()
+                admitted.append(name)
+
+        shell = await limits.admit()
+        shell.rest(101_000_000)
+        await shell.resume()
+        takers = asyncio.gather(take("list", 5), take("postponed", 1))
+        await shell.wait(asyncio.sleep(0.05))
+        assert not admitted
+        shell.leave()
+        await takers
+        assert admitted[:2] == ["list", "postponed"]
+
+    asyncio.run(asyncio.wait_for(compete(), 60))
 
 
 def test_an_address_that_has_stopped_answering_is_not_tried_for_each_name(web, count=600):
