@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Any, Self
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote_to_bytes, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from extraction.errors import SitetagsError
 from extraction.options import Options, number, one_of, option
 
 USER_AGENT = "sitetags (keyphrase crawler)"
+_USUAL_PORTS = {"http": 80, "https": 443}
 
 
 def networks(value: Any) -> tuple[IPv4Network | IPv6Network, ...]:
@@ -23,27 +25,29 @@ def networks(value: Any) -> tuple[IPv4Network | IPv6Network, ...]:
         raise ValueError("networks such as 10.0.0.0/8,127.0.0.1") from None
 
 
+def _host_and_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
 def name_server(value: Any) -> str:
     """HOST:PORT, with an IPv6 address in brackets."""
     text = str(value).strip()
-    try:
+    with suppress(ValueError):
         parts = urlsplit(f"//[{text}]" if text.count(":") > 1 and "[" not in text else f"//{text}")
         if parts.hostname and not parts.path:
-            return (f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname) + f":{parts.port or 53}"
-    except ValueError:
-        pass
+            return _host_and_port(parts.hostname, parts.port or 53)
     raise ValueError("a name server such as 192.0.2.1 or 127.0.0.1:5353")
 
 
 def proxy_url(value: Any) -> str:
+    """With its port and its escapes spelled out, so that libcurl and the browser's proxy read it alike."""
     text = str(value).strip()
-    text = text if "://" in text else f"http://{text}"
-    try:
-        parts = urlsplit(text)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and parts.path in ("", "/"):
-            return text
-    except ValueError:
-        pass
+    with suppress(ValueError):
+        parts = urlsplit(text if "://" in text else f"http://{text}")
+        if parts.scheme in _USUAL_PORTS and parts.hostname and parts.port != 0 and "".join(parts[2:]) in ("", "/"):
+            login, at, _ = parts.netloc.rpartition("@")
+            port = parts.port or _USUAL_PORTS[parts.scheme]
+            return f"{parts.scheme}://{quote(unquote_to_bytes(login), ':')}{at}{_host_and_port(parts.hostname, port)}"
     raise ValueError("an HTTP proxy such as http://user:password@proxy.example:3128")
 
 

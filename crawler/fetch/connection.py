@@ -3,11 +3,13 @@
 import asyncio
 import errno
 import os
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 import pycurl
 from scrapy import Request
 from scrapy.http import Response
+from yarl import URL
 
 from crawler.fetch.failure import FetchError, Stage, UntrustedError
 from crawler.fetch.handler import Reply, is_markup
@@ -73,6 +75,17 @@ class Curl:
         handle = self._model.duphandle()
         handle.setopt(pycurl.COOKIEFILE, "")
         return handle
+
+    async def shakes_hands(self, url: URL, proxy: str, seconds: float) -> bool:
+        """Whether the site shows a valid certificate through the proxy. It is sent no request."""
+        with closing(self.new_handle()) as handle, suppress(pycurl.error):
+            handle.setopt(pycurl.URL, str(url))
+            handle.setopt(pycurl.PROXY, proxy.encode())
+            handle.setopt(pycurl.CONNECT_ONLY, 1)
+            handle.setopt(pycurl.CONNECTTIMEOUT_MS, int(1000 * seconds))
+            await self.transfers.add_handle(handle)
+            return True
+        return False
 
     async def aclose(self) -> None:
         await self.transfers.aclose()

@@ -5,7 +5,7 @@ import logging
 import secrets
 from collections import deque
 from collections.abc import Callable
-from ssl import SSLContext
+from ssl import SSLCertVerificationError, SSLContext
 from time import monotonic
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from aiodns import DNSResolver
 from yarl import URL
 
 from crawler.fetch.addresses import is_allowed
+from crawler.fetch.connection import Curl
 from crawler.fetch.failure import FetchError, Stage
 from crawler.fetch.limits import Limits, SiteSlot
 from crawler.fetch.resolver import Resolver, look_up
@@ -42,8 +43,10 @@ class NetworkWatch:
     A captive portal can't show their certificates, so a page that came without a valid one is checked likewise.
     """
 
-    def __init__(self, limits: Limits, resolver: Resolver, context: SSLContext) -> None:
+    def __init__(self, limits: Limits, resolver: Resolver, context: SSLContext, curl: Curl) -> None:
         self._limits, self._options, self._resolver, self._context = limits, limits.options, resolver, context
+        self._curl = curl
+        self._seconds = max(resolver.seconds, 2)  # For each step of a check.
         self.proxies: set[str] = set()  # Those that were used.
         self.was_dead: Callable[[str], bool] = lambda _: False  # Whether an input was so in an earlier run.
         self._witnesses: deque[Witness] = deque(maxlen=8)
@@ -99,7 +102,7 @@ class NetworkWatch:
 
     @property
     def _can_tell_a_portal(self) -> bool:
-        return len(self._certified) >= _ENOUGH_WITNESSES and not self.proxies
+        return len(self._certified) >= _ENOUGH_WITNESSES
 
     async def _hold(self) -> None:
         """Failures wait for the first connection that works, or until no other site is left to try."""
@@ -151,7 +154,11 @@ class NetworkWatch:
 
     async def _trouble(self) -> str | None:
         for proxy in map(URL, list(self.proxies)[:_ENOUGH_WITNESSES]):
-            if await self._connection_error(proxy.host or "", proxy.port or 0):
+            name = proxy.host if proxy.scheme == "https" else None
+            error = await self._connection_error(proxy.host or "", proxy.port or 0, name)
+            if isinstance(error, SSLCertVerificationError):
+                return f"The proxy at {proxy.host}:{proxy.port} has no valid certificate; name its CA in SSL_CERT_FILE"
+            if error:
                 return f"The proxy at {proxy.host}:{proxy.port} can't be reached"
         async with self._resolver.new_channel() as channel:
             if not self._witnesses:
@@ -166,7 +173,7 @@ class NetworkWatch:
     async def _answers(self, channel: DNSResolver, zone: str) -> bool:
         """Whether a name that no cache can hold gets a verdict, even "no such name"."""
         try:
-            await look_up(channel, f"{secrets.token_hex(6)}.{zone}", max(self._resolver.seconds, 2))
+            await look_up(channel, f"{secrets.token_hex(6)}.{zone}", self._seconds)
         except FetchError:
             self._resolver.pace.slow_down()
             return False
@@ -178,13 +185,19 @@ class NetworkWatch:
             if self._last_unanswered > self._last_up and not await self._answers(channel, host):
                 return False
             try:
-                if not (found := await look_up(channel, host, max(self._resolver.seconds, 2), ipv6=":" in ip)):
+                if not (found := await look_up(channel, host, self._seconds, ipv6=":" in ip)):
                     return False
             except FetchError:
                 return False
             if ip not in found:  # A portal may have taken over the names alone.
                 ip = next((each for each in found if is_allowed(each, self._options.allow_network)), "")
-        if self.proxies or self._last_unreached <= max(self._last_up, self._last_reply):
+        if self._last_unreached <= max(self._last_up, self._last_reply):
+            return True
+        if self.proxies:  # Many tunnel only HTTPS, and we can't use those that a middleware chose.
+            if (proxy := self._options.proxy_for("https", host)) in self.proxies and proxy and self._can_tell_a_portal:
+                return await self._curl.shakes_hands(
+                    URL.build(scheme="https", host=host, port=port), proxy, self._seconds
+                )
             return True
         name = host if self._can_tell_a_portal else None
         error = await self._connection_error(ip, self._options.real_port(port), name) if ip else OSError()
@@ -193,7 +206,7 @@ class NetworkWatch:
     async def _connection_error(self, host: str, port: int, certified_name: str | None = None) -> OSError | None:
         context = self._context if certified_name else None
         try:
-            async with asyncio.timeout(max(self._resolver.seconds, 2)):
+            async with asyncio.timeout(self._seconds):
                 _, writer = await asyncio.open_connection(host, port, ssl=context, server_hostname=certified_name)
         except OSError as error:
             return error

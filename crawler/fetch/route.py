@@ -27,8 +27,8 @@ class SharedNetwork:
         self.verifying = verifying_context()
         self.limits = Limits(options, crawler.settings.getfloat("DOWNLOAD_DELAY"))
         self.resolver = Resolver(options)
-        self.watch = NetworkWatch(self.limits, self.resolver, self.verifying)
         self.curl = Curl()
+        self.watch = NetworkWatch(self.limits, self.resolver, self.verifying, self.curl)
         self.robots_name = product_token(options.user_agent)
         self.headers = {"User-Agent": options.user_agent, **crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")}
 

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from crawler.options import proxy_url
 from loopback import Site, Web, reply
 from tests.crawl.helpers import (
     by_input,
@@ -119,18 +120,21 @@ def test_a_name_server_that_never_worked_writes_off_nothing(web):
 class Proxy:
     """An HTTP proxy that wants a password, and leads only to the loopback web."""
 
-    def __init__(self, web):
+    def __init__(self, web, ssl=None):
         self._web = web
         self.targets = []
-        self.address = (
-            f"127.0.0.1:{web.call(asyncio.start_server(self._serve, '127.0.0.1')).sockets[0].getsockname()[1]}"
-        )
+        self.outage = None  # When set, its reply to everything.
+        server = web.call(asyncio.start_server(self._serve, "127.0.0.1", ssl=ssl))
+        self.address = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
 
     async def _serve(self, reader, writer):
         head = await reader.readuntil(b"\r\n\r\n")
         method, target, _ = head.decode().split(" ", 2)
         if b64encode(b"me:s3cr@t") not in head:
             writer.write(b"HTTP/1.1 407 Who are you\r\nContent-Length: 0\r\n\r\n")
+            return writer.close()
+        if self.outage is not None:
+            writer.write(self.outage)
             return writer.close()
         self.targets.append(target)
         port = self._web.https_port if method == "CONNECT" else self._web.http_port
@@ -183,3 +187,47 @@ def test_a_proxy_that_refuses_us_or_is_not_there_writes_off_nothing(web, tmp_pat
             done = subprocess.run(web.command(tmp_path / "list", *flags), env=web.env, capture_output=True, text=True)
             assert (done.returncode, done.stdout) == (1, "")
             assert done.stderr.splitlines()[-1].startswith("sitetags: The proxy") and "wr0ng" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("given", "used"),
+    [
+        ("proxy.test", "http://proxy.test:80"),  # libcurl would take port 1080.
+        ("https://[::1]/", "https://[::1]:443"),
+        ("CORP\\me:p@ß %:@proxy.test:3128", "http://CORP%5Cme:p%40%C3%9F%20%25:@proxy.test:3128"),
+    ],
+)
+def test_a_proxy_has_one_spelling(given, used):
+    assert proxy_url(given) == proxy_url(used) == used
+
+
+def test_an_https_proxy_is_used_if_its_certificate_is_valid_and_else_writes_off_nothing(web):
+    def through(certificate, **options):
+        proxy = Proxy(web, web.context_for("127.0.0.1", certificate))
+        return crawl(web, SITES[:2], "--proxy", f"https://me:s3cr@t@{proxy.address}", **options)
+
+    assert statuses(through("valid").records) == {"ok": 2}
+    done = through("untrusted", code=1)
+    assert not done.records and "has no valid certificate" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "outage", [b"", b"HTTP/1.1 502 Bad Gateway\r\nContent-Length: 0\r\n\r\n"], ids=["drops", "502"]
+)
+def test_the_crawl_pauses_while_the_proxy_has_lost_its_network(web, tmp_path, outage):
+    proxy = Proxy(web)
+
+    async def go_down(request):
+        proxy.outage = outage
+        web.add(SITES[10], page())
+        return await reply(page())(request)
+
+    web.add(SITES[10], go_down)
+    web.add(SITES[20], reply("Gone", 410))
+    (tmp_path / "list").write_text("\n".join(f"http://{name}" if name == SITES[20] else name for name in SITES))
+    flags = ["--concurrency", 2, "--proxy", f"me:s3cr@t@{proxy.address}"]
+    process = start_crawl(web, tmp_path / "list", "-o", tmp_path / "out", *flags, stderr=subprocess.PIPE, text=True)
+    assert "Pausing" in process.stderr.readline()
+    proxy.outage = None
+    assert process.wait(60) == 0
+    assert statuses(by_input(tmp_path / "out")) == {"ok": 59, "http_error": 1}
