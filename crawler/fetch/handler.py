@@ -3,7 +3,7 @@
 import asyncio
 
 from scrapy import Request
-from scrapy.http import Response
+from scrapy.http import HtmlResponse, Response, TextResponse
 
 from crawler.fetch.failure import FetchError, Stage
 from crawler.fetch.robots import MAX_ROBOTS_BYTES
@@ -66,11 +66,12 @@ class Reply:
             self._read_head()
         body = b"".join(self._chunks) if self._is_wanted else b""
         self._chunks.clear()  # libcurl's handle keeps us for as long as the site waits to be tagged.
-        response = Response(self._request.url, self._status, self._headers, body, request=self._request)
+        kind = TextResponse if self._is_robots else HtmlResponse  # Users' middlewares expect `text` and `css`.
+        response = kind(self._request.url, self._status, self._headers, body, request=self._request)
         if self._is_other_type(body):
             raise not_html(self._kind, response)
         if self._status < 300 and self._size > MAX_PAGE_BYTES:
-            raise too_large(response.replace(body=b""))
+            raise too_large(Response(response.url, self._status, self._headers))
         return response
 
     def _is_other_type(self, start: bytes) -> bool:

@@ -30,7 +30,8 @@ class SharedNetwork:
         self.curl = Curl()
         self.watch = NetworkWatch(self.limits, self.resolver, self.verifying, self.curl)
         self.robots_name = product_token(options.user_agent)
-        self.headers = {"User-Agent": options.user_agent, **crawler.settings.getdict("DEFAULT_REQUEST_HEADERS")}
+        given = {name.title(): value for name, value in crawler.settings.getdict("DEFAULT_REQUEST_HEADERS").items()}
+        self.headers = {"User-Agent": options.user_agent} | {name: value for name, value in given.items() if value}
 
 
 @dataclass

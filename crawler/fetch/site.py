@@ -20,7 +20,7 @@ from extraction.errors import SitetagsError
 from extraction.identity import Site, registrable_domain
 from extraction.record import Document, Record
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("homepages")  # The spider's: `scrapy crawl` shows it, and `sitetags crawl` only with -v.
 
 
 def start_record(site: Site, **known: Any) -> Record:
@@ -75,8 +75,8 @@ class SiteFetcher:
                 outcome = failure
             except (SitetagsError, NoBrowserError, Postponed):
                 raise
-            except Exception as error:  # A fault of ours costs one site, not the run.
-                logger.debug("Fetching %r failed", self.site.input, exc_info=True)
+            except Exception as error:  # A fault of ours or of a middleware costs one site, not the run.
+                logger.exception("Fetching %r failed", self.site.input)
                 outcome = FetchError("failed", f"The crawler failed with {type(error).__name__}.", Stage.REQUEST)
             finally:
                 self._route.hang_up()

@@ -60,7 +60,8 @@ class Meddling:
         return Request(request.url.replace("//to-", "//")) if "//to-" in request.url else None
 
     def process_response(self, request, response):
-        return response.replace(body=response.body.replace(b"wrought iron", b"carved oak"))
+        is_forge = response.css("h1::text").get() == "Wrought iron gates"
+        return response.replace(body=response.text.replace("wrought iron", "carved oak")) if is_forge else response
 
 
 def test_a_middleware_can_change_answer_and_drop_requests_but_not_reach_a_refused_address(web, tmp_path):
@@ -71,6 +72,25 @@ def test_a_middleware_can_change_answer_and_drop_requests_but_not_reach_a_refuse
     assert [records[name]["status"] for name in names] == ["ok", "ok", "ok", "failed", "address_refused"]
     assert "carved oak gates" in phrases(records["gates.test"]) and records["answered.test"]["title"] == "Crème brûlée"
     assert {(hit.host, hit.user_agent) for hit in web.hits} == {("gates.test", "Meddler")}
+
+
+class Faulty:
+    def process_request(self, request):
+        raise ValueError("a slip of the user's")
+
+
+def test_a_fault_in_a_middleware_is_logged(web, tmp_path):
+    (tmp_path / "list").write_text("gates.test")
+    setting = "--set=DOWNLOADER_MIDDLEWARES=" + json.dumps({f"{__name__}.Faulty": 1})
+    done = scrapy_crawl(web, "-a", f"domains={tmp_path / 'list'}", setting, method="fast", workers=0)
+    assert by_input(done.stdout)["gates.test"]["status"] == "failed" and "a slip of the user's" in done.stderr
+
+
+def test_default_headers_may_have_any_case_or_no_value(web, tmp_path):
+    sent = []
+    web.add("gates.test", lambda request: sent.append(request.headers) or reply(page())(request))
+    crawl(web, tmp_path, web.sites, 'DEFAULT_REQUEST_HEADERS={"user-agent": "AcmeBot", "Accept-Language": null}')
+    assert sent[0].getall("User-Agent") == ["AcmeBot"] and "Accept-Language" not in sent[0]
 
 
 @pytest.mark.parametrize("setting", ["HTTPCACHE_ENABLED=1", "ROBOTSTXT_OBEY=False", "CONCURRENT_REQUESTS=1"])
