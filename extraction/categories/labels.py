@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from extraction.categories.categories import Entry, Lineage
 from extraction.errors import SitetagsError
-from extraction.identity import is_site
+from extraction.identity import has_known_ending, host_of, is_site
+from extraction.tables.cells import input_of
 from extraction.tables.reading import read_rows
 
 MAX_LABELS = 20_000
@@ -24,11 +25,19 @@ _TERM_END = re.compile(r"[,;，、；。]|\.\s")
 _CODE = re.compile(r"^[A-Z]{0,3}\d[\d.-]*(?:[\s:)–-]+|$)")  # As in "5411 Legal services", or "IAB19-3".
 _DELIMITER = re.compile(r"([\t;|,])( ?)")
 _QUOTED = re.compile(r'"[^"]*(?:"|$)')
-_SCHEME = r"(?:\d{4} )?(?:category|industry|label|topic|naics|sic|nace)(?: us)?[ _]"
-_HEADINGS = {
-    "name": re.compile(rf"(?:{_SCHEME})?(?:name|title)|labels?|[ck]at[eé]gor(?:y|ies?|[ií]a)|industr(?:y|ies)|topics?"),
-    "description": re.compile(rf"(?:{_SCHEME})?(?:desc(?:ri\w+)?|beschreibung|definition|keywords)"),
-    "code": re.compile(rf"(?:{_SCHEME})?code|naics|sic|nace"),
+_KIND = r"(?:category|industry|label|topic|segment|sector|vertical|naics|sic|nace)"
+_SCHEME = rf"(?:(?:\d{{4}} )?{_KIND}(?: us)?[ _])?"
+_HEADINGS = {  # Each part's likelier headings come first.
+    "name": [
+        rf"{_SCHEME}(?:name|title)|labels?|[ck]at[eé]gor(?:y|ies?|[ií]a)|industr(?:y|ies)|topics?",
+        r"nom|nome|nombre|naam|nazwa|bezeichnung|название|名称|категория|类别|分类|カテゴリー?",
+        r"(?:segment|sector|vertical)s?|branche|secteur|settore|отрасль|行业|業種",
+    ],
+    "description": [
+        rf"{_SCHEME}(?:desc(?:ri\w+)?|beschreibung|definition|keywords)|omschrijving|opis|описание|描述|説明",
+        rf"examples|sub[ _-]?{_KIND}|mots-clés",
+    ],
+    "code": [rf"{_SCHEME}code|naics|sic|nace"],
 }
 
 
@@ -63,16 +72,20 @@ def read_labels(path: Path) -> list[Label]:
 
 
 def _holds_examples(rows: list[list[str]]) -> bool:
-    """Whether a column is mostly sites."""
+    """Whether a column's filled cells are mostly sites or emails. "Node.js" is neither."""
     rows = [re.split("[,;]", row[0]) if len(row) == 1 else row for row in rows]
-    sites = Counter(place for row in rows for place, cell in enumerate(row) if is_site(cell.strip()))
-    return 2 * max(sites.values(), default=0) >= max(len(rows), 3)
+    cells = [(place, input_of(cell.strip())) for row in rows for place, cell in enumerate(row) if cell]
+    sites = Counter(place for place, cell in cells if is_site(cell) and has_known_ending(host_of(cell)))
+    return any(2 * sites[place] >= max(count, 3) for place, count in Counter(place for place, _ in cells).items())
 
 
 def _columns(row: list[str]) -> dict[str, int]:
     """Where a header row puts each part of a label; empty for any other row."""
     cells = [cell.strip().lower() for cell in row]
-    places = {part: [i for i, cell in enumerate(cells) if name.fullmatch(cell)] for part, name in _HEADINGS.items()}
+    places = {
+        part: [place for heading in headings for place, cell in enumerate(cells) if re.fullmatch(heading, cell)]
+        for part, headings in _HEADINGS.items()
+    }
     found = {part: own[0] for part, own in places.items() if own}
     return found if len(found) > 1 or all(len(cell.split()) <= 2 for cell in cells) else {}
 
@@ -91,20 +104,32 @@ def _find_delimiter(path: Path, lines: list[str]) -> str:
     return delimiter if headed or named or delimiter == "\t" or 2 * tight > len(lines) else ""
 
 
+def _find_header(rows: list[list[str]]) -> int | None:
+    """Only titles, which are narrower, stand above it. So a label such as "Industry" is not taken for one."""
+    widths = [sum(map(bool, row)) for row in rows[:_HEADER_ROWS]]
+    found = (n for n, width in enumerate(widths) if len(_columns(rows[n])) > (width <= max(widths[:n], default=0)))
+    return max(found, key=lambda n: len(_columns(rows[n])), default=None)
+
+
 def _labels(rows: list[list[str]]) -> list[Label]:
-    header = next((n for n, row in enumerate(rows[:_HEADER_ROWS]) if _columns(row) and (n == 0 or len(row) > 1)), None)
+    header = _find_header(rows)
     columns = {} if header is None else _columns(rows[header])
-    name = columns.get("name", columns.get("code", int(columns.get("description") == 0)))
-    labels: dict[str, Label] = {}
+    if header is not None and "name" not in columns:
+        unknown = [place for place, cell in enumerate(rows[header]) if cell and place not in columns.values()]
+        columns["name"] = [*unknown, columns.get("code", 0)][0]
+    descriptions: dict[str, list[str]] = {}  # A label may have several rows, as with one for each subcategory.
     for row in rows if header is None else rows[header + 1 :]:
         if header is None:
             row = row[next(place for place, cell in enumerate(row) if cell) :]
             cells = {"name": row[0], "description": ", ".join(filter(None, row[1:]))}
         else:
-            cells = {part: "".join(row[place : place + 1]) for part, place in (columns | {"name": name}).items()}
+            cells = {part: "".join(row[place : place + 1]) for part, place in columns.items()}
             if columns.get("description") == len(rows[header]) - 1:  # Typed by hand, its commas have no quotes.
                 cells["description"] = ", ".join(filter(None, row[columns["description"] :]))
         if cells["name"] and not (header is not None and row == rows[header]):
-            own = f"{cells['code']} {cells['name']}".strip() if columns.get("code", name) != name else cells["name"]
-            labels.setdefault(own, Label(own, cells.get("description", "")[:_DESCRIPTION_LENGTH]))
-    return list(labels.values())
+            name = " ".join(dict.fromkeys([cells.get("code", ""), cells["name"]])).strip()
+            descriptions.setdefault(name, []).append(cells.get("description", ""))
+    return [
+        Label(name, ", ".join(dict.fromkeys(filter(None, own)))[:_DESCRIPTION_LENGTH])
+        for name, own in descriptions.items()
+    ]

@@ -20,7 +20,7 @@ def read(tmp_path, name, content):
     [
         ("a.csv", 'name,description\nBakery,"bread, cakes"\nCafé,coffee\n'),
         ("a.csv", "Bakery, bread, cakes\nCafé, coffee"),
-        ("a.csv", "Name, Description\nBakery, bread, cakes\nCafé, coffee\nCafé, again\n"),
+        ("a.csv", "Name, Description\nBakery, bread, cakes\nCafé, coffee\nCafé, coffee\n"),
         (
             "a.csv",
             "sep=;\r\nList;;\r\nID;Description;Category\r\n1;bread, cakes;Bakery\r\n2;coffee;Café\r\n;;\r\n".encode(
@@ -28,6 +28,9 @@ def read(tmp_path, name, content):
             ),
         ),
         ("a.csv", "Kategorie;Beschreibung\nBakery;bread, cakes\nCafé;coffee"),
+        ("a.csv", "Secteur;Mots-clés\nBakery;bread, cakes\nCafé;coffee"),
+        ("a.csv", "Категория;Описание\nBakery;bread, cakes\nCafé;coffee"),
+        ("a.csv", "Industries,,\nSector,Industry,Sub-industry\nFood,Bakery,bread\nFood,Bakery,cakes\nFood,Café,coffee"),
         ("a.txt", "Bakery\tbread, cakes\nCafé\tcoffee\n".encode("utf-16")),
         ("a.txt", '# Shops\nBakery,"bread, cakes"\nCafé,coffee\n'.encode("utf-8-sig")),
     ],
@@ -42,6 +45,20 @@ def test_tables_as_people_save_them(tmp_path, name, content):
 )
 def test_a_name_may_hold_a_comma(tmp_path, name, content):
     assert read(tmp_path, name, content) == [("Arts, crafts and gifts", ""), ("Bakery", "")]
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        ("Branche\nBäckerei\nCafé", ["Bäckerei", "Café"]),
+        ("id,segment\n1,Bakery\n2,Café", ["Bakery", "Café"]),
+        ("Code;Libellé\n10.71;Boulangerie", ["10.71 Boulangerie"]),
+        ("Retail,shops\nIndustry,factories\nHealth,doctors", ["Retail", "Industry", "Health"]),
+        ("Node.js\nVue.js\nDjango", ["Node.js", "Vue.js", "Django"]),
+    ],
+)
+def test_headings_labels_and_sites_are_told_apart(tmp_path, content, names):
+    assert [label.name for label in read(tmp_path, "a.csv", content)] == names
 
 
 def test_a_code_stays_with_its_name(tmp_path):
