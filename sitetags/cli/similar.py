@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,10 +70,21 @@ def run(arguments: Namespace) -> int:
 def _sites_in(paths: list[str], options: ListOptions) -> list[str]:
     sites: list[str] = []
     for path in paths:
-        with DomainList(path, options) as domains:
+        with _open_list(path, options) as domains:
             sites += domains.inputs()
         say(*domains.notes)
     return sites
+
+
+def _open_list(path: str, options: ListOptions) -> DomainList:
+    """--column is for the lists that have it, since one name seldom suits them all."""
+    try:
+        return DomainList(path, options)
+    except SitetagsError:
+        if options.column and path != "-":
+            with suppress(SitetagsError):
+                return DomainList(path)
+        raise
 
 
 def _cut(text: str | None, length: int = 30) -> str:

@@ -14,14 +14,15 @@ from extraction.categories.labels import MAX_NAME_LENGTH, Label
 from extraction.categories.learning import from_texts, learn
 from extraction.categories.vectors import sketch, stored_vector
 from extraction.errors import SitetagsError
-from extraction.identity import site_key
+from extraction.identity import host_of, is_platform, site_key
 from extraction.record import Record
 from extraction.tables.columns import Layout, cell_at
 from extraction.tables.reading import Table
 from sitetags.results.embedding import SiteEmbedder
 
 MAX_CATEGORIES = 1000
-_HEADING = re.compile(r"(?i)categor|industr|label|topic|segment|sector|vertical|class|branche|\b(type|group|tag)\b")
+_HEADING = re.compile(r"(?i)[ck]at[eé]gor|industr|label|topic|segment|se[ct]t(or|eur)|vertical|class|branche|категор")
+_VAGUE_HEADING = re.compile(r"(?i)\b(type|group|tag)\b")
 
 
 class Example(NamedTuple):
@@ -74,7 +75,9 @@ def _category_column(table: Table, layout: Layout, wanted: str | None) -> int:
     if wanted:
         found = [own for own in others if wanted.casefold() in (cell_at(layout.header, own).casefold(), str(own + 1))]
     else:
-        found = [own for own in others if _HEADING.search(cell_at(layout.header, own))] or others
+        found = others
+        for heading in (_VAGUE_HEADING, _HEADING):
+            found = [own for own in others if heading.search(cell_at(layout.header, own))] or found
     if not others:
         raise SitetagsError(f"{table.name} needs a column of categories beside its sites.")
     if len(found) != 1:
@@ -84,13 +87,15 @@ def _category_column(table: Table, layout: Layout, wanted: str | None) -> int:
 
 
 def _records_of(examples: dict[str, Example], records: Iterable[Record]) -> dict[str, Record]:
-    """Each example's tagged record: its own or, failing that, one that led to it."""
-    own, led = dict[str, Record](), dict[str, Record]()
+    """Each example's tagged record: its own or, failing that, one that led to it. A page may stand for its site."""
+    homes = {key: site_key(host) for key in examples if not is_platform(host := host_of(key))}
+    own, led, wanted = dict[str, Record](), dict[str, Record](), {*examples, *homes.values()}
     for record in records:
         for found, name in ((own, record.input), (led, record.url)):
-            if name and (key := site_key(name)) in examples and (sketch(record) or stored_vector(record) is not None):
+            if name and (key := site_key(name)) in wanted and (sketch(record) or stored_vector(record) is not None):
                 found[key] = record
-    return led | own
+    found = led | own
+    return {key: found[home] for key, home in homes.items() if home in found} | found
 
 
 def teach(examples: dict[str, Example], labels: list[Label], records: Iterable[Record], sites: SiteEmbedder) -> Lesson:

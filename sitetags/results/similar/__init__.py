@@ -1,6 +1,7 @@
 """Lookalikes: the sites nearest to each of some examples, or to a text."""
 
 import logging
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from extraction.arrays import Floats, Ints
 from extraction.errors import SitetagsError
-from extraction.identity import is_site
+from extraction.identity import has_known_ending, host_of, is_site
 from extraction.record import Record
 from extraction.similarity import unit
 from extraction.text.tokens import words_of
@@ -40,7 +41,7 @@ class Similar(IndexedRecords):
 
         `listed` are further examples, of which those that can't be compared are passed over.
         """
-        terms = [term.strip() for term in terms]
+        terms = [part for term in terms for part in _split(term.strip())]
         named = [term for term in terms if is_site(term) or " " not in term]
         found = self.index.find([*named, *listed])
         rows, text = self._examples(found, named, listed), " ".join(term for term in terms if term not in found).strip()
@@ -62,9 +63,9 @@ class Similar(IndexedRecords):
                 [record] = self.read([int(found[term]["offset"])])
                 why = "it has no keyphrases" if record.status == "ok" else f"its status is {record.status}"
                 raise SitetagsError(f"There is nothing to compare for {record.input}: {why}.")
-            if term not in found and is_site(term):
-                if term.lower().endswith((".csv", ".tsv", ".txt", ".xlsx")):
-                    raise SitetagsError(f"{term} looks like a file; to use its sites, give --examples {term}.")
+            if term not in found and term.lower().endswith((".csv", ".tsv", ".txt", ".xlsx")):
+                raise SitetagsError(f"{term} looks like a file; to use its sites, give --examples {term}.")
+            if term not in found and is_site(term) and has_known_ending(host_of(term)):  # "node.js" is a word.
                 raise SitetagsError(
                     f"{self.path} has no record of {term}; crawl it into that file, or describe it in words."
                 )
@@ -83,6 +84,12 @@ class Similar(IndexedRecords):
             return self.sites.queries([text])
         vectors = self.index.vectors.reconstruct_batch([row["slot"] for row in rows])
         return unit(vectors + self.sites.queries([text]) if text else vectors)
+
+
+def _split(term: str) -> list[str]:
+    """One argument may hold several sites."""
+    parts = re.findall(r"[^\s,;]+", term)
+    return parts if parts and all(map(is_site, parts)) else [term]
 
 
 def _in_turns(slots: Ints, matches: Ints, count: int) -> Ints:

@@ -26,16 +26,17 @@ from extraction.files.writing import FileKind, Output, beside
 from extraction.identity import is_platform, parse_site, site_key
 from extraction.record import Record
 
-VERSION = 2
+VERSION = 3
 
-# The input's and the final URL's keys, a hash of what was embedded, the line's place, and the vector's (or -1).
-_ROW = np.dtype([(name, "<i8") for name in ("input", "url", "content", "offset", "slot")])
+# The keys of the input, the final URL and its site; a hash of what was embedded; the line's place; the vector's, or -1.
+_ROW = np.dtype([(name, "<i8") for name in ("input", "url", "site", "content", "offset", "slot")])
 _FOOTER = struct.Struct("<8s5q")
 _MAGIC = b"sitetags"
 _KIND = FileKind("an index of sites", b"IxSQ")
 _UNFINISHED = (-1, -1, -1)
 
 _BLOCK_SITES = 1024
+_ANY_PATH = re.compile(".*")
 _HOME_PATH = re.compile(
     r"(?:/[a-z]{2}(?:[-_][a-z]{2})?){,2}(?:/(?:home|homepage|index|default)(?:\.\w+)?)?/?(?:\?.*)?", re.IGNORECASE
 )
@@ -73,7 +74,7 @@ def _home_key(url: str | None, path: re.Pattern[str] = _HOME_PATH) -> int:
 
 def _keys_of(name: str) -> tuple[int, int]:
     """A user's list may name a site by any of its pages."""
-    return _key(name), _home_key(name, re.compile(".*"))
+    return _key(name), _home_key(name, _ANY_PATH)
 
 
 def _content(record: Record) -> int:
@@ -126,8 +127,10 @@ class SiteIndex:
 
     def distinct(self, scores: Floats, without: Sequence[str] = ()) -> NDArray[Row]:
         """A row for each site that has a vector, by falling score. The named sites and their aliases are left out."""
-        named = self.rows[self._naming(np.array([_keys_of(name) for name in without], np.int64))]
+        unwanted = np.array([_keys_of(name) for name in without if name], np.int64).reshape(-1, 2)
+        named = self.rows[self._naming(unwanted)]
         kept = (self.rows["slot"] >= 0) & ~self._naming(np.append(named["input"], named["url"]))
+        kept &= ~np.isin(self.rows["site"], unwanted[:, 0])  # A domain may forward to any page of theirs.
         forwards = self.rows["input"] != self.rows["url"]
         for keys in (self.rows["url"], self.rows["input"]):
             ordered = np.sort(keys[kept & (keys != 0)])
@@ -185,7 +188,7 @@ class Builder:
         found = self._known.of([record for _, record in lines], embed)
         for (offset, record), (content, vector) in zip(lines, found, strict=True):
             slot = -1 if vector is None else self._vectors.ntotal + len(vectors)
-            rows += [_key(record.input), _home_key(record.url), content, offset, slot]
+            rows += [_key(record.input), _home_key(record.url), _home_key(record.url, _ANY_PATH), content, offset, slot]
             vectors += [] if vector is None else [vector]
         self._vectors.add(np.array(vectors).reshape(-1, WIDTH))
         self._rows.extend(rows)
