@@ -40,7 +40,7 @@ def rows_of(path: Path) -> list[dict[str, Any]]:
 
 
 def first(categories: Categories, record: Record) -> Category:
-    found = categories.best(np.array(record.vector, np.float32)) if record.vector else []
+    found = categories.best(np.array(record.vector, np.float32), record.language) if record.vector else []
     return found[0] if found else Category("", 0)
 
 

@@ -17,11 +17,10 @@ from typing import Any
 import faiss
 import numpy as np
 
-from extraction.arrays import MODELS, Floats, Tensors, text_hash
-from extraction.categories.categories import Entry, Lineage, softmax
+from extraction.arrays import MODELS, Floats, Mask, Tensors, text_hash
+from extraction.categories.categories import Categories, Entry, Lineage, softmax
 from extraction.categories.learning import OWN_WEIGHT, USUAL_ROOT_SHARE, from_texts, kinship, learn
 from extraction.categories.vectors import WIDTH, embed, load_embedder, sketch
-from extraction.encoder.embedder import Embedder
 from extraction.files.reading import open_input
 from extraction.similarity import unit
 from pipelines.store.records import read_records
@@ -74,11 +73,13 @@ def _nace(rows: list[dict[str, Any]], naics: Texts, divisions: dict[str, str]) -
     return {(Entry(row["name"], row["code"]),): terms[row["code"]] for row in rows if row["level"] == 2}
 
 
-def _space(sites: Floats, names: Floats) -> Tensors:
-    """The average site and name, a mild whitening, and the landmarks. It knows no names yet."""
-    centred = unit(sites - sites.mean(axis=0))
-    spreads, axes = np.linalg.eigh(centred.T @ centred)
-    whitening = np.ascontiguousarray(axes * (spreads / spreads.mean() + 0.3) ** -0.25, np.float32)
+def _space(sites: Floats, kinds: list[str], names: Floats) -> Tensors:
+    """The average site and name, a whitening, and the landmarks. It knows no names yet."""
+    centred, kind_of = unit(sites - sites.mean(axis=0)), np.array(kinds)
+    # The whitening shrinks the ways in which sites of one kind differ, such as language and style.
+    strays = np.vstack([own - own.mean(axis=0) for own in (centred[kind_of == kind] for kind in sorted(set(kinds)))])
+    spreads, axes = np.linalg.eigh(strays.T @ strays)
+    whitening = np.ascontiguousarray(axes * (spreads / spreads.mean() + 1) ** -0.5, np.float32)
     groups = faiss.Kmeans(WIDTH, LANDMARKS, spherical=True, niter=10, seed=0, min_points_per_centroid=1)
     groups.train(unit(centred @ whitening))
     means = {"mean": sites.mean(axis=0), "label_mean": names.mean(axis=0)}
@@ -117,18 +118,30 @@ def _known_names(
     return [(name, sorted(own)) for name, own in named if own]
 
 
-def _built_in(name: str, texts: Texts, codes: list[str], sites: Floats, embedder: Embedder, space: Tensors) -> None:
-    rows = {lineage[-1].code: row for row, lineage in enumerate(texts)}
-    answers, sites = np.array([rows[code] for code in codes if code != "-"]), sites[np.array(codes) != "-"]
-    categories, held_out = learn(from_texts(texts, embedder, space), sites, answers)
-    complete = replace(categories, bar=np.array([-np.inf, 1]))  # A standard has room for all.
-    (MODELS / f"{name}.safetensors").write_bytes(complete.to_bytes())
+def _trust(scores: Floats, are_right: Mask) -> float:
+    """The largest factor with which 80% of the scores of 0.8 or more are right."""
+    factors = (percent / 100 for percent in range(100, 80, -1))
+    return next((factor for factor in factors if are_right[factor * scores >= 0.8].mean() >= 0.8), 0.8)
+
+
+def _built_in(name: str, start: Categories, codes: list[str], sites: Floats, is_foreign: Mask) -> None:
+    rows, has_code = {lineage[-1].code: row for row, lineage in enumerate(start.lineages)}, np.array(codes) != "-"
+    answers, is_foreign = np.array([rows[code] for code in codes if code != "-"]), is_foreign[has_code]
+    categories, held_out = learn(start, sites[has_code], answers)
     parents = categories.parents
     totals = softmax(held_out) @ np.eye(parents.max() + 1)[parents]
     top, lowest = totals.argmax(axis=1) == parents[answers], held_out.argmax(axis=1) == answers
-    sure = totals.max(axis=1) >= 0.8
+    scores = totals.max(axis=1)
+    trust = _trust(scores[is_foreign], top[is_foreign])
+    complete = replace(categories, bar=np.array([-np.inf, 1]), trust=trust)  # A standard has room for all.
+    (MODELS / f"{name}.safetensors").write_bytes(complete.to_bytes())
     print(f"{name}, cross-validated: {top.mean():.1%} at the top level, {lowest.mean():.1%} at the lowest")
-    print(f"  {sure.mean():.1%} score 0.8 or more at the top level, and {top[sure].mean():.1%} of those are right")
+    for title, own, factor in (
+        ("English or written", ~is_foreign, 1),
+        (f"others, with trust {trust}", is_foreign, trust),
+    ):
+        sure = factor * scores[own] >= 0.8
+        print(f"  {title}: {sure.mean():.1%} score 0.8 or more, and {top[own][sure].mean():.1%} of those are right")
 
 
 def main() -> None:
@@ -142,16 +155,20 @@ def main() -> None:
     naics, iab = _naics(naics_rows), _iab(iab_rows)
     divisions = {code: division for division, *codes in map(str.split, _lines("naics-to-nace.txt")) for code in codes}
 
-    texts = {own.url: text for path in arguments.records for own in read_records(path) if (text := sketch(own))}
+    records = [own for path in arguments.records for own in read_records(path)]
+    texts = {own.url: text for own in records if (text := sketch(own))}
+    foreign = {sketch(own) for own in records if own.language not in (None, "en")}
     by_hash = {int(key, 16): codes for key, *codes in map(str.split, _lines("site-labels.txt"))}
     labelled = {text: codes for url, text in texts.items() if (codes := by_hash.get(text_hash(url or "")))}
     labelled |= {text: codes for *codes, text in (line.split(" ", 2) for line in _lines("written-sites.txt"))}
     filed = {texts[row["url"]]: row["path"] for row in _rows(arguments.directory) if row["url"] in texts}
     labels, sites = list(labelled.values()), embed(embedder, [*labelled, *filed])
 
-    known = _known_names(labels, [path.replace("_", " ").split("/") for path in filed.values()], naics_rows, iab)
+    paths = [path.replace("_", " ").split("/") for path in filed.values()]
+    known = _known_names(labels, paths, naics_rows, iab)
     names = embed(embedder, [name for name, _ in known])
-    space = _space(sites, names)
+    kinds = [f"/{subject}" if group == "-" else group for group, subject in labels] + [str(own[:2]) for own in paths]
+    space = _space(sites, kinds, names)
     ship("sites", space | _lessons(space, sites, names, [rows for _, rows in known]))
     # These start without the known names, which have seen every page and would flatter the cross-validation.
     for name, own, codes in (
@@ -159,7 +176,8 @@ def main() -> None:
         ("iab", iab, [subject for _, subject in labels]),
         ("nace", _nace(nace_rows, naics, divisions), [_division(group, divisions) for group, _ in labels]),
     ):
-        _built_in(name, own, codes, sites[: len(labels)], embedder, space)
+        is_foreign = np.array([text in foreign for text in labelled])
+        _built_in(name, from_texts(own, embedder, space), codes, sites[: len(labels)], is_foreign)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,6 @@ class Categoriser:
     def place(self, records: list[Record]) -> None:
         for record, vector in zip(records, site_vectors(self._embedder, list(map(sketch, records))), strict=True):
             if self._categories:
-                record.categories = None if vector is None else self._categories.best(vector)
+                record.categories = None if vector is None else self._categories.best(vector, record.language)
             if self._keeps_vectors and vector is not None:
                 record.vector, record.vector_model = vector.astype(float).round(DECIMALS).tolist(), RECIPE

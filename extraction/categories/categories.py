@@ -38,11 +38,18 @@ class _Header(msgspec.Struct):
     format: int
     vector_model: str
     lineages: list[Lineage] = []
+    trust: float = 1
 
 
 def softmax(logits: Floats) -> Floats:
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+def nearness(directions: Floats, landmarks: Floats) -> Floats:
+    """How near each site is to each landmark. It keeps what a site is about, and loses most of its own wording."""
+    near = np.exp(4 * directions @ landmarks.T)
+    return unit(near - near.mean(axis=1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -57,12 +64,12 @@ class Categories:
     biases: Floats
     bar: Floats  # How large all the logits together must be for a site to fit any category, and how steep that bar is.
     level: int | None = None  # Give only parents (1) or only children (2).
+    trust: float = 1  # A factor on the scores of sites that are not in English, if the set is less often right there.
 
     def features(self, vectors: Floats) -> Floats:
         """Each site's direction, and then its nearness to each landmark, which lets a category have several homes."""
         directions = unit((vectors - self.mean) @ self.whitening)
-        nearness = np.exp(4 * directions @ self.landmarks.T)
-        return np.hstack([directions, unit(nearness - nearness.mean(axis=1, keepdims=True))])
+        return np.hstack([directions, nearness(directions, self.landmarks)])
 
     def logits(self, vectors: Floats) -> Floats:
         return self.features(vectors)[:, : self.weights.shape[1]] @ self.weights.T + self.biases
@@ -72,12 +79,12 @@ class Categories:
         height, steepness = self.bar.tolist()
         return np.asarray((1 + np.tanh(steepness * (np.logaddexp.reduce(logits, axis=-1) - height) / 2)) / 2)
 
-    def best(self, vector: Floats) -> list[Category]:
+    def best(self, vector: Floats, language: str | None) -> list[Category]:
         """The likeliest categories, best first. Without a `level`, each parent brings its likeliest child."""
         logits = self.logits(vector[None])[0]
         if (fit := self.fit(logits)) < _LEAST_FIT:
             return []
-        chances, lineages = fit * softmax(logits), self.lineages
+        chances, lineages = (1 if language in (None, "en") else self.trust) * fit * softmax(logits), self.lineages
         if self.level == 2:
             return _scored([(child, chances[row]) for row in _likely(chances) for child in lineages[row][1:]])
         found, totals = [], np.bincount(self.parents, chances).astype(np.float32)
@@ -95,7 +102,7 @@ class Categories:
         return np.array([numbers.setdefault(lineage[0], len(numbers)) for lineage in self.lineages])
 
     def to_bytes(self) -> bytes:
-        header = msgspec.json.encode(_Header(FORMAT, RECIPE, self.lineages)).decode()
+        header = msgspec.json.encode(_Header(FORMAT, RECIPE, self.lineages, self.trust)).decode()
         return save({name: getattr(self, name).astype(np.float16, "C") for name in _ARRAYS}, {_KEY: header})
 
     @classmethod
@@ -106,7 +113,7 @@ class Categories:
                 if (header.format, header.vector_model) != (FORMAT, RECIPE):
                     raise SitetagsError(f"{path} is from another version of sitetags; run `sitetags learn` again.")
                 arrays = {name: file.get_tensor(name).astype(np.float32) for name in _ARRAYS}
-                return cls(header.lineages, level=level, **arrays)
+                return cls(header.lineages, level=level, trust=header.trust, **arrays)
         except (SafetensorError, msgspec.MsgspecError):
             raise SitetagsError(f"{path} is damaged or packed; unpack it, or run `sitetags learn` again.") from None
 

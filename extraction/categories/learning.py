@@ -13,13 +13,12 @@ from extraction.similarity import unit
 
 FOLDS = 5
 OWN_WEIGHT = 0.5  # Of a name's own vector, beside what the known names add.
-_HEDGE = 0.25  # More of it, since a user may not mean by a name quite what we did.
 USUAL_ROOT_SHARE = 0.03  # A name like no known one is taken to fit a site in a thousand.
 
 # These make scores from names alone come near to probabilities, on the training pages.
 _SHARPNESS, _SHARE_WEIGHT = 17, 0.25
 # The bar falls as a list covers more of the web, since it is likelier meant for every site.
-_COVERAGES, _BARS = (0, 0.2), (6.6, 1.3)
+_COVERAGES, _BARS = (0, 0.2), (6.8, 1.3)
 
 _NAME_WORTH = 10  # In examples.
 _START_SHARPNESS, _PULL_TO_START = 14, 0.2
@@ -42,7 +41,7 @@ def _meanings(vectors: Floats, space: Tensors) -> tuple[Floats, Floats]:
     names, known, lessons = unit(vectors - space["label_mean"]), space["known"], space["lessons"].astype(np.float32)
     chunks = np.split(names, range(_CHUNK, len(names), _CHUNK))
     added = np.vstack([kinship(chunk, known.astype(np.float32)) @ lessons for chunk in chunks])
-    directions = unit((OWN_WEIGHT + _HEDGE) * unit(names @ space["whitening"]) + added[:, :-1])
+    directions = unit(OWN_WEIGHT * unit(names @ space["whitening"]) + added[:, :-1])
     return directions, (USUAL_ROOT_SHARE + added[:, -1]).clip(USUAL_ROOT_SHARE, 0.9) ** 2
 
 

@@ -51,7 +51,9 @@ def place(embedder):
 
     def by_site(choice, part="code"):
         categories = load_categories(Path(choice), embedder.embedder)[0]
-        return dict(zip(SITES, ([getattr(own, part) for own in categories.best(v)] for v in vectors), strict=True))
+        return dict(
+            zip(SITES, ([getattr(own, part) for own in categories.best(v, "en")] for v in vectors), strict=True)
+        )
 
     return by_site
 
@@ -68,6 +70,13 @@ def place(embedder):
 def test_built_in_sets_in_any_language_without_weak_guesses(place, choice, codes):
     assert [found[0] for found in place(choice).values()][:4] == codes.split()
     assert all(score >= 0.25 for scores in place(choice, "score").values() for score in scores[1:])
+
+
+def test_naics_is_less_sure_outside_english(embedder):
+    [vector] = embedder.vectors([record("bank.test", SITES["bank"])])
+    naics = load_categories(Path("naics"), embedder.embedder)[0]
+    english, other = (naics.best(vector, language)[0] for language in ("en", "ja"))
+    assert english.code == other.code and 0.8 < other.score < 0.9 < english.score
 
 
 def test_a_second_tier_is_given_where_there_is_one(place):
@@ -100,6 +109,8 @@ def test_labels_in_any_language_need_not_cover_every_site(place, labels):
         ("naics:3", None, "built-in categories are naics, naics:2"),
         ("auto:5", None, "`export` or `report`"),
         ("a.csv", "domain,category\na.com,Shop\nb.com,Shop\n", "sitetags learn"),
+        ("a.csv", "email,segment\njo@acme.com,Shop\nal@bolt.com,Bank\n", "sitetags learn"),
+        ("a.csv", "name,site\nAcme,a.com\nBolt,b.com\nCo,\nDot,\nEgg,\n", "sitetags learn"),
         ("a.txt", "Shop, a.com\nShop, https://b.com/\n", "sitetags learn"),
         ("a.csv", "name,website,industry\nAcme,a.com,Shop\nBolt,b.com,Bank\n", "sitetags learn"),
     ],
@@ -151,9 +162,13 @@ def crawl():
 
 
 def test_learning_from_examples(crawl, place):
-    rows = [f"Firm;{tier.lower() if n else tier} ;https://WWW.{tier[-1]}{n}.test/" for tier in TRADES for n in range(7)]
+    rows = [
+        f"Lead;{tier.lower() if n else tier} ;https://WWW.{tier[-1]}{n}.test/{'about' * (n % 2)}"
+        for tier in TRADES
+        for n in range(7)
+    ]
     rows += ["Gone;Tier A;dead.test", "New;Tier B;new.test", "Unsorted;;trucks.test"]
-    Path("crm.csv").write_text("\n".join(["Name;Segment;Website", *rows]))
+    Path("crm.csv").write_text("\n".join(["Type;Kategorie;Website", *rows]))
     for _ in range(2):  # It may replace its own file.
         done = run_sitetags("learn", "tags.jsonl", "crm.csv", "-o", "my.categories")
     assert "2 categories from 14 examples.\nAccuracy: 100.0% cross-validated, " in done.stdout
@@ -192,7 +207,9 @@ def test_learned_scores_are_probabilities(noise):
     vectors = unit(centres[answers] + noise * chance.normal(size=(len(answers), width)))
     blank = (np.zeros(width), np.eye(width), vectors[:20], np.zeros((5, width)), np.zeros(5), np.ones(2))
     categories = learn(Categories([(Entry(str(n)),) for n in range(5)], *blank), vectors[:500], answers[:500])[0]
-    firsts = [(found[0], answer) for v, answer in zip(vectors, answers, strict=True) if (found := categories.best(v))]
+    firsts = [
+        (found[0], answer) for v, answer in zip(vectors, answers, strict=True) if (found := categories.best(v, None))
+    ]
     right = np.mean([first.name == str(answer) for first, answer in firsts[500:]])
     assert len(firsts) > 2450
     assert right - 0.07 < np.mean([first.score for first, _ in firsts[500:]]) < right + 0.02
