@@ -79,4 +79,5 @@ class Categoriser:
         ours, theirs = tee(records)
         known = (own if (vector := self._sampled.get(sketch(own))) is None else vector for own in theirs)
         for record, vector in zip(ours, self._sites.vectors(known), strict=True):
-            yield replace(record, categories=None if vector is None else self._categories.best(vector))
+            found = None if vector is None else self._categories.best(vector, record.language)
+            yield replace(record, categories=found)

@@ -4,14 +4,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from math import log
 from pathlib import Path
+from typing import NamedTuple
 
 import faiss
 import numpy as np
 from msgspec.structs import replace
 
-from extraction.arrays import Floats, Ints
+from extraction.arrays import Floats, Ints, shipped
+from extraction.categories.categories import nearness
+from extraction.categories.vectors import WIDTH, direction
 from extraction.errors import SitetagsError
 from extraction.record import Category, Record
 from extraction.similarity import unit
@@ -25,8 +27,13 @@ _COUNTS_TRIED = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30)
 _LEAST_SITES_A_SEGMENT = 5
 _SITES_TO_FIT, _SITES_TO_TRY = 20_000, 3000
 _CLEAR_LEAD = 0.03
-_SHARPNESS = 20
-_NAMING_PHRASES = 3
+_PHRASES_TRIED, _NAMING_PHRASES = 100, 3
+
+
+class _Phrase(NamedTuple):
+    text: str
+    stems: frozenset[str]
+    sites: float  # How many of a segment's sites have it, times their share of all that do.
 
 
 def categoriser_for(choice: str, records: str) -> "AnyCategoriser":
@@ -49,12 +56,22 @@ class Segments:
                 f"{records.path} has {len(sites):,} tagged site(s), too few for {count or 'any'} segments."
             )
         sites = sites[sites["input"].argsort()[:_SITES_TO_FIT]]  # By hash, so the file's order plays no part.
+        space = shipped("sites")
+        self._whitening, self._landmarks = space["whitening"], space["landmarks"].astype(np.float32)
         vectors = index.vectors.reconstruct_batch(sites["slot"])
-        self._mean = vectors.mean(axis=0)  # What all of this list has in common parts none of it.
-        points = unit(vectors - self._mean)
-        centres = _centres(points, count or _best_count(points[:_SITES_TO_TRY]), tries=5)
+        topics = self._topics(vectors)
+        self._mean = topics.mean(axis=0)  # What all of this list has in common parts none of it.
+        points = unit(topics - self._mean)
+        axes = np.linalg.eigh(points.T @ points).eigenvectors[:, ::-1]
+        count = min(count or _best_count(points[:_SITES_TO_TRY], axes), len(set(map(bytes, vectors))))
+        centres = _centres(points, axes, count, tries=20)
         used, segments = np.unique((points @ centres.T).argmax(axis=1), return_inverse=True)
-        self._centres, self._names = centres[used], _names(records.read(sites["offset"].tolist()), segments)
+        self._centres, self._names = centres[used], list[str]()
+        self._typical = np.array([direction(topics[segments == own]) for own in range(len(used))])
+        for own, phrases in enumerate(_phrases(records.read(sites["offset"].tolist()), segments)):
+            meanings = self._topics(records.sites.queries([phrase.text for phrase in phrases]))
+            name = _name(phrases, unit(meanings - self._mean) @ points[segments == own].T)
+            self._names.append(name if name and name not in self._names else f"{name or 'Segment'} {own + 1}")
         self._known, self._embed = KnownVectors(index), records.sites.vectors
         self.digest = repr((self._names, self._centres.tolist()))
 
@@ -62,68 +79,73 @@ class Segments:
         """The records in order, each with its segment in the place of any categories that it had."""
         source = iter(records)
         while batch := list(islice(source, BATCH_RECORDS)):
-            for record, (_, vector) in zip(batch, self._known.of(batch, self._embed), strict=True):
-                yield replace(record, categories=None if vector is None else [self._segment(vector)])
+            vectors = [vector for _, vector in self._known.of(batch, self._embed)]
+            topics = iter(self._topics(np.reshape([own for own in vectors if own is not None], (-1, WIDTH))))
+            for record, vector in zip(batch, vectors, strict=True):
+                yield replace(record, categories=None if vector is None else [self._segment(next(topics))])
 
-    def _segment(self, vector: Floats) -> Category:
-        odds = np.exp(_SHARPNESS * (self._centres @ (vector - self._mean)))
-        return Category(self._names[odds.argmax()], round(float(odds.max() / odds.sum()), 2))
+    def _topics(self, vectors: Floats) -> Floats:
+        return nearness(unit(vectors @ self._whitening), self._landmarks)
+
+    def _segment(self, topic: Floats) -> Category:
+        best = (self._centres @ (topic - self._mean)).argmax()
+        return Category(self._names[best], round(max(float(self._typical[best] @ topic), 0.0), 2))
 
 
 AnyCategoriser = Categoriser | Segments
 
 
-def _centres(points: Floats, count: int, tries: int) -> Floats:
-    kmeans = faiss.Kmeans(
-        points.shape[1], count, niter=20, nredo=tries, spherical=True, seed=0, min_points_per_centroid=1
-    )
-    kmeans.train(points)
-    return np.asarray(kmeans.centroids)
+def _centres(points: Floats, axes: Floats, count: int, tries: int) -> Floats:
+    """By k-means along the main axes. In all of them, a site of a short list stays wherever it starts."""
+    main = axes[:, :count]
+    kmeans = faiss.Kmeans(count, count, niter=20, nredo=tries, spherical=True, seed=0, min_points_per_centroid=1)
+    kmeans.train(unit(points @ main))
+    centres: Floats = np.asarray(kmeans.centroids) @ main.T
+    return centres
 
 
-def _best_count(points: Floats) -> int:
+def _best_count(points: Floats, axes: Floats) -> int:
     """The number with the best mean silhouette. In a list of all trades none stands out, and its length decides."""
 
     def silhouette(count: int) -> float:
-        own = np.eye(count, dtype=np.float32)[(points @ _centres(points, count, tries=3).T).argmax(axis=1)]
+        own = np.eye(count, dtype=np.float32)[(points @ _centres(points, axes, count, tries=5).T).argmax(axis=1)]
         others = own.sum(axis=0) - own
         distances = 1 - (points @ (points.T @ own) - own) / np.maximum(others, 1)
         inside, outside = (distances * own).sum(axis=1), (distances + 9 * own).min(axis=1)
         return float(np.mean((outside - inside) / np.maximum(inside, outside).clip(1e-6)))
 
-    usual = min(max(round((len(points) / 2) ** 0.5), 2), 20, len(points))
+    usual = min(max(round(len(points) ** 0.5), 2), 20, len(points))
     counts = [count for count in _COUNTS_TRIED if count * _LEAST_SITES_A_SEGMENT <= len(points)]
     return max([usual, *counts], key=lambda count: silhouette(count) + _CLEAR_LEAD * (count == usual))
 
 
-def _names(records: list[Record], segments: Ints) -> list[str]:
-    # How many sites have each phrase, as a set of stems, and each stem.
-    counts: list[Counter[frozenset[str] | str]] = [Counter() for _ in range(segments.max() + 1)]
+def _phrases(records: list[Record], segments: Ints) -> Iterator[list[_Phrase]]:
+    """For each segment, the keyphrases that set it apart, each in its commonest spelling."""
+    counts: list[Counter[frozenset[str]]] = [Counter() for _ in range(segments.max() + 1)]
     spellings: defaultdict[frozenset[str], Counter[str]] = defaultdict(Counter)
     for record, segment in zip(records, segments.tolist(), strict=True):
         phrases = {words_of(record.language).stems(own.text): own.text for own in record.keyphrases if not own.brand}
-        counts[segment].update([*filter(None, phrases), *frozenset().union(*phrases)])
         for stems, phrase in phrases.items():
+            counts[segment][stems] += 1
             spellings[stems][phrase] += 1
-    everywhere = sum(counts, Counter[frozenset[str] | str]())
-    names: list[str] = []
-    for own, share in zip(counts, np.bincount(segments) / len(segments), strict=True):
-        weights = {term: (count - 0.5) * log(count / everywhere[term] / share) for term, count in own.items()}
-        name = ", ".join(spellings[stems].most_common(1)[0][0] for stems in _most_telling(weights))
-        names.append(name if name and name not in names else f"{name or 'Segment'} {len(names) + 1}")
-    return names
+    for own in counts:
+        telling = Counter({stems: count**2 / spellings[stems].total() for stems, count in own.items()})
+        chosen = telling.most_common(_PHRASES_TRIED)
+        yield [_Phrase(spellings[stems].most_common(1)[0][0], stems, sites) for stems, sites in chosen]
 
 
-def _most_telling(weights: dict[frozenset[str] | str, float]) -> list[frozenset[str]]:
-    """Phrases with no word in common. Words count too, since in a short list few phrases come twice."""
-    phrases = [term for term in weights if isinstance(term, frozenset)]
-    chosen: list[frozenset[str]] = []
-    for stems in sorted(phrases, key=lambda own: -round(weights[own] + min(map(weights.__getitem__, own)) / 4, 6)):
-        if len(chosen) < _NAMING_PHRASES and not any(_overlap(stems, other) for other in chosen):
-            chosen.append(stems)
-    return chosen
+def _name(phrases: list[_Phrase], likeness: Floats) -> str:
+    """From each phrase's likeness to each of the segment's sites. A later one leans to the sites left out so far."""
+    chosen: list[_Phrase] = []
+    covered, weights = np.zeros(likeness.shape[1]), np.array([phrase.sites for phrase in phrases]) ** 0.25
+    while weights.any() and len(chosen) < _NAMING_PHRASES:
+        best = (weights * (likeness - covered / 2).clip(1e-3).sum(axis=1)).argmax()
+        chosen.append(phrases[best])
+        covered = np.maximum(covered, likeness[best])
+        weights *= [not _overlap(phrase.stems, phrases[best].stems) for phrase in phrases]
+    return ", ".join(phrase.text for phrase in chosen)
 
 
 def _overlap(stems: frozenset[str], others: frozenset[str]) -> bool:
     """True also of "health care" and "healthcare"."""
-    return any(stem[:5] == other[:5] for stem in stems for other in others)
+    return stems == others or any(stem[:5] == other[:5] for stem in stems for other in others)

@@ -73,6 +73,29 @@ def test_an_exclusion_holds_for_all_of_a_sites_names(similar, spelling):
     assert not found & {"bakery2.test", "old-name.test"}
 
 
+def test_an_exclusion_holds_for_a_domain_that_forwards_to_an_inner_page(tmp_path):
+    bought = replace(RECORDS[1], url="https://www.bigbakers.test/brands/crumbs")
+    similar = Similar(write(tmp_path / "tags.jsonl", [RECORDS[0], bought]), SiteEmbedder("cpu"))
+    assert similar.search(["bakery0.test"], 5)
+    assert not similar.search(["bakery0.test"], 5, excluded=["bigbakers.test"])
+
+
+def test_sites_in_one_argument_and_a_word_with_a_dot(similar):
+    assert {site.matched for site in similar.search(["bakery0.test,lawyer0.test"], 2)} == {
+        "bakery0.test",
+        "lawyer0.test",
+    }
+    assert similar.search(["node.js", "developers"], 1)[0].matched == "node.js developers"
+
+
+def test_a_column_is_named_for_the_list_that_needs_it(crawl, tmp_path):
+    (tmp_path / "won.txt").write_text("bakery0.test\n")
+    (tmp_path / "crm.csv").write_text("Own,Parent\n" + "".join(f"bakery{n}.test,group.test\n" for n in range(9)))
+    lists = ["--examples", "won.txt", "--except", "crm.csv", "--column", "Own"]
+    [lead] = json_lines(run_sitetags("similar", crawl, *lists, "--top", 1, cwd=tmp_path).stdout)
+    assert lead["input"] == "bakery9.test"
+
+
 def test_lists_in_and_a_workbook_out(crawl, similar, tmp_path):
     (tmp_path / "won.csv").write_text("Company,Website\nA,www.bakery0.test\nB,dentist0.test\nC,gone.test\nD,new.test\n")
     (tmp_path / "crm.txt").write_text("".join(f"bakery{number}.test\n" for number in range(9)))
@@ -116,6 +139,20 @@ def test_a_wrong_number_of_segments(crawl, similar, choice, message):
 def test_sites_that_are_all_alike_are_one_segment(tmp_path, count):
     records = [site(f"twin{number}.test", TRADES["bakery"]) for number in range(count)]
     found = categoriser_for("auto", str(write(tmp_path / "tags.jsonl", records)))(records)
-    assert {(own.name, own.score) for record in found for own in record.categories} == {
-        (", ".join(TRADES["bakery"][:3]), 1)
-    }
+    [(name, score)] = {(own.name, own.score) for record in found for own in record.categories}
+    assert score == 1 and set(name.split(", ")) < set(TRADES["bakery"])
+
+
+def test_a_name_speaks_for_a_whole_mixed_segment(tmp_path):
+    kinds = [TRADES["dentist"], TRADES["lawyer"], ["bicycle repair"], ["mountain bikes"], ["bike hire"], ["e-bikes"]]
+    records = [site(f"site{number}.test", phrases) for number, phrases in enumerate(kinds)]
+    found = [own.categories[0] for own in categoriser_for("auto:2", str(write(tmp_path / "t.jsonl", records)))(records)]
+    assert found[0].name == found[1].name and found[0].score < 0.9
+    assert all(set(found[0].name.split(", ")) & set(phrases) for phrases in kinds[:2])
+
+
+def test_sites_without_keyphrases_have_numbered_segments(tmp_path):
+    titles = ["Fresh bread and cakes daily", "Your family law attorneys"]
+    records = [replace(site(f"site{number}.test", [title]), keyphrases=[]) for number, title in enumerate(titles)]
+    found = categoriser_for("auto", str(write(tmp_path / "tags.jsonl", records)))(records)
+    assert {record.categories[0].name for record in found} == {"Segment 1", "Segment 2"}
