@@ -9,32 +9,20 @@ from yarl import URL
 
 from extraction.files.text import decode
 from extraction.identity import host_of, registrable_domain
+from extraction.page.kinds.signs import pattern
 from extraction.page.kinds.substance import CHOOSE, LANGUAGE, WAY_IN
 from extraction.record import Document
 
 # This runs between downloads, so it gives the parser only the start of the markup.
 _MAX_SOURCE, _MAX_CHARACTERS, _MOST_LINKS = 500_000, 50_000, 200
-_BULK = re.compile(r"""<(script|style|svg)\b.*?(?:</\1>|\Z)|data:[^"')\s]+""", re.I | re.S)
-_ABOUT = re.compile(
-    r"\babout|who.we.are|our.story|\bcompany\b|(?:über|ue?ber).uns|unternehmen|[aà].propos|qui.sommes|qui[eé]nes.somos|nosotros"
-    r"|empresa|chi.siamo|azienda|quem.somos|\bsobre\b|over.ons|\bom.oss|\bo.nas\b|hakk[ıi]m[ıi]zda|\bо нас|о компании"
-    r"|关于|關於|简介|会社概要|企業情報|회사소개",
-    re.I,
-)
-_OFFER = re.compile(
-    r"what.we.do|produ[ckit]|prodott|servi[cçz]|solutions|leistungen|diensten|oferta|услуги|продукц|产品|產品|製品|事業|제품",
-    re.I,
-)
+_BULK = re.compile(r"""<(script|style|svg)\b.*?(?:</\1>|\Z)|data:[^"')\s]+|="[^"]{500,}\"""", re.I | re.S)
+_ABOUT, _OFFER, _NEVER = map(pattern, ("about", "offer", "never"))
 _INNER_HOME = re.compile(r"/(?:home|main|index\d?|start|welcome)(?:\.\w+|/)?$", re.I)
 _LOCALE = re.compile(r"/[a-z]{2}(?:[-_/][a-z]{2})?/?", re.I)
 _ENGLISH_PATH = re.compile(r"(?:.*\W)?(?:en|english|us|uk|gb|global|international|united (?:states|kingdom))\b", re.I)
-_NEVER = re.compile(
-    r"log.?(?:in|out|on)\b|sign.?(?:in|up)|sso\b|auth\b|regist|account|\bcart|consent|accept|agree|cookie|\bage\b|privacy|terms|legal|contact"
-    r"|kontakt|impressum|imprint|careers|\bjobs|cdn-cgi|\.(?:pdf|jpe?g|png|gif|zip|mp[34]|docx?|swf|exe)\b",
-    re.I,
-)
-_LINKS = """//a[@href] | //area[@href] | //option[contains(@value, "/")]
+_LINKS = """//a[@href] | //area[@href] | //option[contains(@value, "/")] | //*[contains(@onclick, "location")]
     | //iframe[@src][not(@height < 200 or @hidden or ancestor::noscript)]"""
+_CLICK_TARGET = re.compile(r"""^\s*(?:\w+\.)?location(?:\.\w+)?\s*[=(]\s*['"]([^'"]+)['"][\s);]*$""")  # And no more.
 _FEW_LINKS = 3
 
 
@@ -75,7 +63,8 @@ def _links(page: Selector, own: URL) -> Iterator[tuple[URL, str, Selector]]:
     for link in page.xpath(_LINKS)[:_MOST_LINKS]:
         words = (" ".join(link.root.text_content().split()) or link.xpath(".//@alt | @title").get(""))[:100]
         with suppress(ValueError):
-            target = (link.attrib.get("href") or link.attrib.get("src") or link.attrib.get("value", "")).strip()[:2000]
+            target = link.attrib.get("href") or link.attrib.get("src") or link.attrib.get("value", "")
+            target = (link.xpath("@onclick").re_first(_CLICK_TARGET) or target).strip()[:2000]
             url = own.join(URL(base)).join(URL(target)).with_fragment(None)
             is_other = url.scheme in ("http", "https") and url != own.with_fragment(None)
             if is_other and is_same_site(str(url), str(own)) and not _NEVER.search(f"{words} {url.path_qs}"):

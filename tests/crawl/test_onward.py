@@ -27,6 +27,11 @@ SLOGAN = f"<title>Anvilry</title>{MENU}<h1>Tomorrow, forged together.</h1>"
         ("<base href=/site/><map><area href=start.htm></map>", "/site/start.htm"),
         ("<a href=https://other.test/about>About</a><a href=mailto:a@b.test>About</a><a href=#x>About</a>", None),
         ("<a href=/login>Enter</a><a href=/?consent=1>Continue</a><a href=/about.pdf>About</a>", None),
+        ("<button onclick=\"location.href='/in';\">Enter site</button>", "/in"),
+        ("<button onclick=\"setAge(); location.href='/in'\">Enter site</button>", None),
+        (MENU.replace("/about", "/about-espresso-accounting"), "/about-espresso-accounting"),
+        ("<a href=/a>Press</a><a href=/b>FAQ</a><a href=/c>News</a><a href=/d>Explore our world</a>", "/d"),
+        pytest.param(f'<div data-state="{"x" * 60_000}"></div>{MENU}', "/about", id="after a long attribute"),
         ("<a href='http://['>About</a>", None),
     ],
 )

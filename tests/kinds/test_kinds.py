@@ -1,5 +1,6 @@
 import json
 import random
+import time
 
 import pytest
 
@@ -66,6 +67,8 @@ JUNK = {
         page("502 Bad Gateway", "<h1>502 Bad Gateway</h1>"),
         page("Forge", "<h1>Pagina non trovata</h1>"),
         page("Hostly Not Found", f"<h1>Hostly Not Found</h1>{APP}"),
+        page("WordPress › Erreur", "<p>Il y a eu une erreur critique sur ce site.</p>"),
+        "<b>Deprecated</b>: Creation of a dynamic property in <b>/var/www/db.php</b> on line <b>41</b>",
         "<b>Fatal error</b>: Uncaught Error: Call to undefined function in /var/www/index.php:3",
     ],
     "needs_browser": [
@@ -79,6 +82,10 @@ JUNK = {
         page("Forge", f"<div id=root></div><div>{CONSENT}</div>{APP}"),
         page("Forge", f"<div id=root></div>{data({'i18n': {'text': PROSE * 4}, 'title': 'Iron gates'})}{APP}"),
         page("Forge", f"<p>Bitte aktivieren Sie JavaScript.</p>{APP}"),
+        page("Forge", f"<div id=root></div><p>Votre navigateur n'est pas à jour. Veuillez en changer.</p>{APP}"),
+        page("Forge", f"<div id=app><img src=logo.svg><p>Getting things ready for you</p></div>{APP}"),
+        page("Forge", f"<h1>Forge</h1>{MENU}<main></main><div>Free delivery on all orders over £50</div>{APP}"),
+        page("Forge", f"{MENU}<forge-site></forge-site><script type=module src=/site.js></script>"),
     ],
     "gated": [
         page("Sign in · Forge", "<p>You need to sign in first.</p><a href=/sso>Continue with SSO</a>"),
@@ -88,10 +95,44 @@ JUNK = {
         page("Forge", "<h1>Avez-vous l'âge légal ?</h1><a href='/oui'>Oui</a>"),
         page("Sign in - Forge", "<form><label>Email</label><input><button>Next</button></form>"),
         page("Forge", "<form><label>Benutzer</label><input><label>Passwort</label><input type=password></form>"),
+        page(
+            "Forge",
+            "<form><input type=password></form><a href=/a>Unohtuiko se sinulta taas? Tilaa tästä uusi.</a>",
+        ),
+        page("Forge", "<h2>Wir brauchen Ihre Zustimmung</h2><button>Einverstanden</button>"),
+        page("Forge", f"{AGE * 2}<p>{'Distilled from grain and bottled by Forge Spirits of Leeds. ' * 2}</p>"),
+        page("Forge", "<p>Domain and user<input><input type=password><p>This is a private computer, not a shared one"),
+        page("Sign in to Forge Cloud", "<input type=email><p>New here? Ask your team for an invitation.</p>"),
+        page("Forge", "<h1>Forge</h1><p>Please sign in to continue.</p><a href=/g>Sign in with Google</a>"),
+        page("Forge", "<h1>Você tem 18 anos?</h1><a href=/a>Sim</a><p>Beba com moderação. " + "Venda proibida. " * 8),
+        page(
+            "Forge",
+            "<h1>Before you continue</h1><p>We use cookies.<h3>Purposes</h3><ul><li>deliver the services"
+            "<li>track outages and protect against spam, fraud and abuse of any kind</ul><button>Accept all</button>",
+        ),
+        page("Forge", f"<h1>Forge is part of the Anvil family of brands</h1>{CONSENT * 5}<button>Go on</button>"),
     ],
     "no_text": ["", page("", "<img src='a.png'>"), page("Home")],
 }
 CONTENT = [
+    page("Rose", f"{MENU}<h1>Custom tattoos</h1><p>You must be 18 or older.</p><button>Book now</button>"),
+    page("Crumb", f"<h1>Fresh cookies</h1><p>These cookies ship nationwide in tins.<div class=cookie-bar>{CONSENT}"),
+    page("Roxy", "<h1>Independent cinema</h1><h2>Now showing</h2><a href=/a>Perfect Days</a><h2>Coming soon</h2>"),
+    page("Dock", f"<h1>Loading docks and ramps</h1><p>Loading bay equipment for warehouses.</p>{APP}"),
+    page(
+        "Still",
+        "<h1>Cocktail bar</h1><p>Rare whiskies and live jazz on Fridays. You must be over 21 to come in after nine.",
+    ),
+    page(
+        "Clear",
+        "<h1>Audits</h1><p>We value your privacy, and check how your partners use cookies and device identifiers.",
+    ),
+    page(
+        "Lakeside",
+        f"{MENU}<h2>Member login</h2><input type=password><h1>Banking for teachers</h1><h3>Loans for new and used cars",
+        "<meta name=description content='A credit union for teachers in Ohio, with loans, mortgages and savings.'>",
+    ),
+    page("Luigi", f"<h2>Wood-fired pizza in Bath</h2><p>Fresh pasta and Sicilian wine.</p><div id=app></div>{APP}"),
     page("Forge", f"<div class=dialog-off-canvas>{MENU}{PROSE}</div>{APP}"),
     page("Forge", f"{MENU}<h1>Iron gates</h1><div class=cookie-bar>{CONSENT}</div>"),
     page(
@@ -215,6 +256,7 @@ def test_plain_text_has_no_kind():
         page("", "<script>setTimeout(function() { location.replace('/en/') }, 500)</script>"),
         page("", "<script>window.onload = function() { location.href = '/en/'; };</script>"),
         page("Forge", '<iframe src="/en/" height=900></iframe>'),
+        page("Forge", '<iframe src="/pixel" height=0></iframe><iframe class="whole" src="/en/"></iframe>'),
         page("Forge", '<iframe src="/en/" style="width:100%; height:100vh"></iframe>'),
     ],
 )
@@ -229,6 +271,9 @@ def test_forwarding(html):
         page("", "<script>document.cookie = 'a=b'; window.location.href = '/en/'</script>"),
         page("Forge", f"{MENU}<p>If nothing happens, <a href=/x>click here</a>.<script>location = next()</script>"),
         page("Forge", "<p>You will be redirected to our new site.</p><script>location.replace(next())</script>"),
+        page("Forge", "<script>window.open('/en/', '_self')</script><a href=/en/>Click here</a>"),
+        page("Forge", f"<h1>Redirecting…</h1>{APP}"),
+        page("Forge", "<p>Taking you to our shop</p><script>location = base + '/shop'</script>"),
         "<body onload=\"location='/en/'\"></body>",
     ],
 )
@@ -247,6 +292,12 @@ def test_no_sign_in_the_body_outweighs_a_page_of_prose():
     known = signs()
     for said in random.Random(0).sample(sorted({*known.headlines, *known.labels, *known.markers}), 100):
         assert judged(page("Forge", f"<h1>{said}</h1>{PROSE * 6}")).status == "ok", said
+
+
+def test_unclosed_braces_take_little_time():
+    start = time.process_time()
+    judged(page("Forge", f"<div id=root></div><noscript>{'{{' * 90_000}</noscript>{APP}"))
+    assert time.process_time() - start < 2
 
 
 def test_broken_markup_raises_nothing():

@@ -109,7 +109,8 @@ def _said(page: Page, words: int) -> Iterator[Kind]:
             yield kind
     headlines = TITLE_PARTS.split(page.title) if prose <= (200 if unfurnished else 60) else []
     if prose <= 40:
-        headlines += [text for text, zones in own if len(text) < 60 and (zones & _H1 or (prose <= 25 and links <= 6))]
+        is_note = prose <= 25 and links <= 6 and sum(bool(zones & _HEADING) for _, zones in own) <= 2
+        headlines += [text for text, zones in own if len(text) < 60 and (zones & _H1 or is_note)]
     yield from filter(None, (known.headlines.get(known.plain(text)) for text in headlines))
     if prose <= 15 and not page.description:
         labels = [title, known.plain(" ".join(text for text, _ in own)) if links <= 2 else ""]

@@ -7,7 +7,9 @@ from urllib.parse import urldefrag, urljoin, urlsplit
 from turbohtml import Axis, Element
 
 from extraction.page import Page
+from extraction.page.kinds.shells import has_empty_mount
 from extraction.page.tree import Tree, attribute
+from extraction.page.visible import HIDDEN_TAG
 
 _MAX_URL_LENGTH = 4096
 _REFRESH = re.compile(r"""\s*(\d{0,9})[\d.]*(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S)
@@ -19,6 +21,8 @@ _SIZE = re.compile(r"\s*(\d{0,6})[\d.]*\s*([%*]?)")
 _MAIN_NAME = re.compile("main|content|body|haupt|inhalt|principal", re.I)
 _TALL = re.compile(r"height\s*:\s*(?:calc\()?(?:(?:9\d|100)(?:%|[ds]?vh)|[5-9]\d\d|\d{4})")
 _PLAYERS = re.compile(r"youtube|vimeo|/maps|googletagmanager")
+_SHOWN_FRAME = f"iframe:not([hidden], {HIDDEN_TAG} *)"
+_SIZED_ELSEWHERE = ":not([height], [style*=height], [style*=display], [style*=hidden])"
 _SCREEN_PIXELS = 1000
 _MAX_FRAMES = 30
 
@@ -81,17 +85,19 @@ def _frames(frameset: Element) -> Iterator[tuple[float, Element]]:
 
 
 def main_frame(page: Page, tree: Tree) -> str | None:
-    """A frameset's largest frame, or an iframe about as tall as the window."""
+    """A frameset's largest frame, or an iframe that is about as tall as the window or is all that there is."""
     if frameset := tree.document.find("frameset"):
         frames = sorted(
             _frames(frameset), key=lambda own: -own[0] * (2 if _MAIN_NAME.search(attribute(own[1], "name")) else 1)
         )
         sources = [attribute(frame, "src") for _, frame in frames]
     else:
+        is_alone = not page.body() and not has_empty_mount(tree)
         sources = [
             attribute(frame, "src")
-            for frame in tree.document.iter_elements("iframe")
+            for frame in tree.document.select(_SHOWN_FRAME)
             if _TALL.search(f"height:{frame.attr('height')} {frame.attr('style')}")
-            and not _PLAYERS.search(attribute(frame, "src"))
+            or (is_alone and frame.matches(_SIZED_ELSEWHERE))
         ]
+        sources = [source for source in sources if not _PLAYERS.search(source)]
     return next(filter(None, (_resolve(page, tree, source) for source in sources[:10])), None)

@@ -14,6 +14,7 @@ _SLOGAN_WORDS = 15  # What a site may say beside a gate that stands in its place
 _MOST_LABELS = 15
 _HEADING, _NOTICE, _MENU, _FOOTER = map(int, (Zone.HEADING, Zone.NOTICE, Zone.MENU, Zone.FOOTER))
 _NOT_LABELS = HEAD | _FOOTER | _NOTICE
+_ENDS_A_FORM = _NOT_LABELS | _MENU | int(Zone.CONTROL | Zone.H1)
 
 
 def find_gate(page: Page, tree: Tree) -> tuple[Kind | None, Page]:
@@ -26,14 +27,20 @@ def find_gate(page: Page, tree: Tree) -> tuple[Kind | None, Page]:
     rest = _without(page, set(_gate_places(page))) if found else page
     if (prose := prose_words(rest)) >= ENOUGH_WORDS or _labels(rest) > _MOST_LABELS:
         return None, rest
-    if known.kinds["age"] in found and prose <= _SLOGAN_WORDS:
-        return known.kinds["age"], rest
+    # A mere cookie notice has no heading, is brief or is named as one, and lies over a thin page's menu or its way in.
+    is_alone = _labels(rest) <= _LABEL_WORDS and not offers_a_way_in(rest)
+    has_the_heading = _main_heading(page) != _main_heading(rest)
+    is_wall = has_the_heading or (is_alone and (prose <= 5 or prose_words(page) >= ENOUGH_WORDS))
+    # A gate's small print has no wording of its own, but is less than the gate.
+    says_little = prose <= _SLOGAN_WORDS or (is_alone and has_the_heading and _words(page) - _words(rest) > prose)
+    age = known.kinds["age"]
+    if says_little and age in found:
+        return (age, rest) if _awaits_an_answer(page, tree) else (None, page)
     if _is_login(rest, tree):
         return known.kinds["login"], rest
-    # A mere cookie notice has no heading, and lies over a thin page's menu or its way in.
-    is_alone = prose <= 5 and _labels(rest) <= _LABEL_WORDS and not offers_a_way_in(rest)
-    is_wall = is_alone or (prose <= _SLOGAN_WORDS and _headings(rest) < _headings(page))
-    return found[0] if is_wall and len(found) > 1 + bool(page.description) else None, rest
+    if says_little and is_wall and len(found) + (has_the_heading and is_alone) > 1 + bool(page.description):
+        return (found[0], rest) if _awaits_an_answer(page, tree) else (None, page)
+    return None, rest
 
 
 def _gate_places(page: Page) -> Iterator[int]:
@@ -41,11 +48,22 @@ def _gate_places(page: Page) -> Iterator[int]:
     known = gate_signs()
     plains = [known.plain(text) for text in page.fragments]
     cores = {place for place, plain in enumerate(plains) if known.sentences.find(plain)}
+    start = None  # A consent form runs from its first sentence to its buttons, whatever purposes it lists between.
+    for place, zones in enumerate(page.zones):
+        is_answer = zones & Zone.CONTROL and (place in cores or plains[place].partition(" ")[0] in known.labels)
+        if is_answer and start is not None:
+            cores.update(range(start, place))
+        if zones & _ENDS_A_FORM or (zones & Zone.LINK and place in cores):
+            start = None
+        elif start is None and known.kinds["consent"] in known.sentences.find(plains[place]).values():
+            start = place
     yield from cores
     for step in (1, -1):
         is_open = False
         for place in range(len(plains))[::step]:
             zones = page.zones[place]
+            if is_open and page.zones[place - step] & _NOTICE and not zones & AROUND:
+                is_open = False  # The prose beside a named notice is the page's own.
             is_label = count_words(page.fragments[place]) <= _LABEL_WORDS and not zones & (_HEADING | _MENU | HEAD)
             is_like = is_open and (zones & _NOTICE or known.cues.find(plains[place]))
             if is_like or (is_open and is_label and not zones & Zone.LINK):
@@ -53,23 +71,37 @@ def _gate_places(page: Page) -> Iterator[int]:
             is_open = place in cores or bool(is_like) or (is_open and is_label)
 
 
+def _awaits_an_answer(page: Page, tree: Tree) -> bool:
+    """A bar or a privacy consultant may use a gate's words, but only in the paragraphs under a heading."""
+    known = gate_signs()
+    has_form = tree.elements["input"] or any(zones & Zone.CONTROL for zones in page.zones)
+    if not _main_heading(page) or (has_form and not any(zones & _MENU for zones in page.zones)):
+        return True
+    return any(
+        (count_words(text) <= 5 and known.plain(text).partition(" ")[0] in known.labels)
+        or ((zones & (AROUND | _HEADING) or text.endswith("?")) and known.sentences.find(known.plain(text)))
+        for text, zones in page.body()
+    )
+
+
 def _is_login(page: Page, tree: Tree) -> bool:
     known = gate_signs()
-    headings = [text for text, zones in zip(page.fragments, page.zones, strict=True) if zones & _HEADING]
+    plains = [known.plain(text) for text in page.fragments]
+    headings = [plain for plain, zones in zip(plains, page.zones, strict=True) if zones & _HEADING]
     in_title, in_heading = (
-        any(known.plain(text) in known.headlines for text in texts)
-        for texts in (TITLE_PARTS.split(page.title), headings)
+        any(plain.partition(" to ")[0] in known.headlines for plain in texts)  # As in "Sign in to Acme".
+        for texts in (map(known.plain, TITLE_PARTS.split(page.title)), headings)
     )
-    fields = {attribute(own, "type").lower() for own in tree.elements["input"] if not own.closest(HIDDEN_TAG)} - {
-        "hidden"
-    }
+    fields = {attribute(own, "type").lower() for own in tree.elements["input"] if not own.closest(HIDDEN_TAG)}
+    if known.kinds["login"] in map(known.labels.get, plains):
+        fields.add("password")
     # A thin site may have a box for its members in a corner.
     is_bare = _labels(page) <= _MOST_LABELS // 2 and len(page.description) < 30
-    if 2 * in_title + in_heading + is_bare + bool(fields) + ("password" in fields) < 3:
+    if 2 * in_title + in_heading + is_bare + bool(fields - {"hidden"}) + ("password" in fields) < 3:
         return False
-    wording = {place for place, text in enumerate(page.fragments) if known.cues.find(known.plain(text))}
-    most = 40 if in_title else 20 if in_heading else 5
-    return bool(in_title or in_heading or wording or page.words < 8) and prose_words(_without(page, wording)) <= most
+    rest = _without(page, {place for place, plain in enumerate(plains) if known.cues.find(plain)})
+    has_more = len(page.description) >= 30 or any(zones & Zone.H1 and " " in text for text, zones in rest.body())
+    return prose_words(rest) <= (40 if in_title else 5 if has_more else 20)
 
 
 def _without(page: Page, places: set[int]) -> Page:
@@ -80,5 +112,10 @@ def _labels(page: Page) -> int:
     return len({text for text, zones in page.distinct_fragments() if zones & AROUND and not zones & _NOT_LABELS})
 
 
-def _headings(page: Page) -> int:
-    return sum(zones & (_HEADING | _NOTICE) == _HEADING for zones in page.zones)
+def _main_heading(page: Page) -> str:
+    headings = [(text, zones) for text, zones in page.body() if zones & (_HEADING | _NOTICE) == _HEADING]
+    return max(headings, key=lambda line: line[1] & Zone.H1)[0] if headings else ""
+
+
+def _words(page: Page) -> int:
+    return sum(map(count_words, page.fragments))

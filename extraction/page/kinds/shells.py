@@ -4,6 +4,7 @@ import re
 from itertools import islice
 
 from extraction.page import AROUND, Line, Page, Zone
+from extraction.page.kinds.signs import pattern
 from extraction.page.kinds.substance import ENOUGH_WORDS, count_words, prose_words
 from extraction.page.tree import Tree, attribute
 
@@ -12,28 +13,19 @@ _MOST_REDIRECT_WORDS = 50
 _BETWEEN = ":not(:is(nav, header, footer, a, noscript, [class*=nav], [class*=header], [class*=footer]) *)"
 _PICTURE = f":is(img, video, iframe, object, embed){_BETWEEN}"
 _PLACE = f":is(main, :is(div, section):is([id], .content, .main, .app):not(#fb-root)){_BETWEEN}"
+_BESIDE_A_MODULE = ":root:has(script[type=module][src]) > body > *"
+_LEFT_EMPTY = f"main:empty, {_BESIDE_A_MODULE}:empty:not(script, link, meta, style, svg, img, br, hr, input)"
 _PLACE_NAME = re.compile("content|view|page|main|mount|app|root", re.I)
 
-_WAITING = re.compile(
-    r"\{\{.*\}\}|^\W*(?:loading|please wait|skip to|wird geladen|laden|lädt|chargement|cargando|caricamento"
-    r"|page is taking|carregando|ładowanie|загрузка|加载中|正在加载|読み込み中|로딩)\b"
-    r"|\bcookie (?:pref|sett|polic)|(?:manage|uses?|accept) cookies"
-    r"|(?:unsupported|outdated|upgrade your|update your) browser|browser is (?:not |un|out)|^\W*(?:©|copyright\b)",
-    re.I,
-)
-_TURN_ON = "enabl|disabl|requir|turn on|activ|aktivier|abilit|attiv|schakel|włącz|включ|启用|开启|有効|활성화"
+_WAITING, _SAYS_REDIRECT = pattern("waiting"), pattern("forwards")
+_TURN_ON = pattern("turn_on").pattern
 _ASKS_FOR_SCRIPTS = re.compile(rf"(?:{_TURN_ON}).{{0,40}}javascript|javascript.{{0,40}}(?:{_TURN_ON})", re.I | re.S)
 _MOUNT = re.compile(
     r"(?:_*|(?:app|main|page|react|site|spa|vue)[-_]?)(?:root|app|application|next|nuxt|gatsby|svelte|view|outlet)",
     re.I,
 )
-_SETS_LOCATION = re.compile(r"location(?<!\wlocation)(?:(?:\.href)?\s*=(?!=)|\.(?:replace|assign)\s*\()")
-_SAYS_REDIRECT = re.compile(
-    r"redirect|redirig|redirec|reindirizz|weitergeleitet|weiterleitung|doorgestuurd|przekierow|перенаправ|跳转|リダイレクト"
-    r"|移動します|이동합니다|click here|(?:has|have|we.ve) moved|hier klicken"
-    r"|klicken sie hier|cliquez ici|clic aquí|klik hier",
-    re.I,
-)
+_SETS_LOCATION = re.compile(r"\blocation(?:(?:\.href)?\s*=(?!=)|\.(?:replace|assign)\s*\()|['\"]_(?:self|top)['\"]\)")
+_REDIRECTING = re.compile("redirect(?:ed|ing)", re.I)
 
 
 def shown(page: Page) -> list[Line]:
@@ -48,15 +40,18 @@ def shown(page: Page) -> list[Line]:
 
 
 def is_script_redirect(page: Page, tree: Tree) -> bool:
-    if prose_words(page) > _MOST_REDIRECT_WORDS:
+    if (prose := prose_words(page)) > _MOST_REDIRECT_WORDS:
         return False
     scripts = tree.own_scripts()
+    if scripts and page.words <= 25 and any(map(_REDIRECTING.search, page.fragments)):
+        return True
     onloads = [attribute(body, "onload") for body in tree.document.iter_elements("body")]
     if not any(_SETS_LOCATION.search(code, 0, 5000) for code in [*(script.text for script in scripts), *onloads]):
         return False
     loads_little = sum(script.attr("src") is not None for script in scripts) < 2
     says_so = any(map(_SAYS_REDIRECT.search, page.fragments))
-    return says_so or (loads_little and not page.description and not shown(page) and not has_empty_mount(tree))
+    is_bare = prose <= 8 and len(shown(page)) <= 1 and not page.description
+    return says_so or (loads_little and is_bare and not has_empty_mount(tree))
 
 
 def has_empty_mount(tree: Tree) -> bool:
@@ -64,39 +59,38 @@ def has_empty_mount(tree: Tree) -> bool:
     elements = tree.document.iter_elements(("div", "main", "app-root", "app", "ui-view", "router-outlet"))
     mounts = (own for own in elements if own.tag not in ("div", "main") or _MOUNT.fullmatch(attribute(own, "id")[:50]))
     return any(
-        not mount.select_one("p, a, h1, h2, iframe, img, video, :scope > :nth-child(3)")
-        and len(mount.text.split(maxsplit=3)) < 3
+        not mount.select_one("a, h1, h2, iframe, video, img:not([src*=logo], [src*=load]), :scope > :nth-child(3)")
+        and len(mount.text.split(maxsplit=8)) < 8
         for mount in islice(mounts, 5)
     )
 
 
 def _has_only_a_place(tree: Tree) -> bool:
     """Whether all that lies between the menus and the footer is an empty element that a script can find."""
-    places = [] if tree.document.select_one(_PICTURE) else tree.document.select(_PLACE)[:20]
-    code = "".join(script.text[:5000] for script in tree.own_scripts()[:20]) if places else ""
-    return any(
-        len(place.text.strip()) < 15 and (not (name := place.attr("id")) or name in code or _PLACE_NAME.search(name))
-        for place in places
+    code = "".join(script.text[:5000] for script in tree.own_scripts()[:20])
+    return not tree.document.select_one(_PICTURE) and any(
+        len(place.text.strip()) < 20 and (not (name := place.attr("id")) or name in code or _PLACE_NAME.search(name))
+        for place in tree.document.select(_PLACE)[:20]
     )
 
 
 def is_shell(page: Page, tree: Tree) -> bool:
     """However many words its menus and its footer have."""
-    if prose_words(page) >= ENOUGH_WORDS:
+    if prose_words(page) >= ENOUGH_WORDS or not (scripts := tree.own_scripts()):
         return False
     lines = [(count_words(text), zones) for text, zones in shown(page)]
     # Sentences and headings are content, whatever their container is called.
-    own = [
+    prose = sum(
         size
         for size, zones in lines
         if not zones & AROUND or (size > 10 and not zones & Zone.FOOTER) or zones & Zone.H1
-    ]
-    if (prose := sum(own)) > 12 or not (scripts := tree.own_scripts()):
-        return False
-    words = sum(size for size, zones in lines if not zones & _FURNITURE)
-    if not lines or sum("{{" in text for text in page.fragments) >= 3:
+    )
+    # Beside the empty element that a framework fills, a few lines with no headline are notices and fallbacks.
+    has_headline = any(size > 2 and zones & Zone.HEADING and not zones & _FURNITURE for size, zones in lines)
+    if prose <= (4 if has_headline else 40) and (has_empty_mount(tree) or tree.document.select_one(_LEFT_EMPTY)):
         return True
-    if max(own, default=0) < 5 and words <= 40 and has_empty_mount(tree):
+    words = sum(size for size, zones in lines if not zones & _FURNITURE)
+    if not lines or (prose <= 12 and sum("{{" in text for text in page.fragments) >= 3):
         return True
     if prose <= 3 and words <= 20 and any(map(_ASKS_FOR_SCRIPTS.search, page.fragments)):
         return True

@@ -1,4 +1,4 @@
-"""The wording of pages that are not content, from signs.toml and gates.toml, and how to find it in a text."""
+"""The wording of pages that are not content, from the .toml files beside this one, and how to find it in a text."""
 
 import re
 import tomllib
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from extraction.record import PageStatus
 
 DOMAIN = re.compile(r"(?<![\w.@-])(?:[\w-]{1,63}\.){1,4}[a-z]{2,24}\b")
-TITLE_PARTS = re.compile(r"\s[-–—·•»›‹:/]+\s|[|｜]|:\s")
+TITLE_PARTS = re.compile(r"\s[-–—·・•»›‹:/]+\s|[|｜]|:\s")
 
 _WORD = re.compile(r"\w+")
 _CHOICE = re.compile(r"\{(.*?)\}")
@@ -77,6 +77,10 @@ class Signs:
 @cache
 def _read(name: str) -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def pattern(name: str) -> re.Pattern[str]:
+    return re.compile(_read("patterns")[name].replace("\n", ""), re.IGNORECASE)
 
 
 signs, gate_signs = cache(lambda: Signs("signs")), cache(lambda: Signs("gates"))

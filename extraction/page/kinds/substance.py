@@ -1,33 +1,14 @@
 """How much a page says for itself, apart from its menus, its footer and its notices."""
 
-import re
-
 from extraction.page import AROUND, HEAD, Page, Zone
+from extraction.page.kinds.signs import pattern
 
 ENOUGH_WORDS = 60
 _SLOGAN_WORDS = 20
 _MOST_LABEL_WORDS = 60  # A larger menu tells what the site offers.
 _MOST_CHOOSER_WORDS = 1000
 
-WAY_IN = re.compile(
-    r"\W*(?:(?:please |click |here |to )*(?:enter|continue|proceed|come in|skip (?:the )?intro|go to|visit)"
-    r"(?: (?:to|the|our|my|main|here|site|website|home ?page))*|eintreten|eingang|weiter(?: zur \w+)?"
-    r"|zur (?:web|start)s\w+|intro überspringen|entre[rz](?: (?:sur|dans) le site)?|entra(?:r|te)?(?: \w+ s[ií]t\w+)?"
-    r"|ga verder|wejdź|wejście|войти на сайт|进入\w{0,4}|進入\w{0,4}|入口|입장)\W*",
-    re.I,
-)
-LANGUAGE = re.compile(
-    r"\W*(?:(?P<en>en|eng|english)|de|fr|es|it|nl|pt|deutsch|fran[çc]ais|espa[ñn]ol|italiano|nederlands|portugu[êe]s"
-    r"|polski|svenska|dansk|norsk|suomi|türkçe|magyar|čeština|català|german|french|spanish|"
-    r"русский|ελληνικά|العربية|\w{0,2}中文|日本語|한국어)(?: version| site)?\W*",
-    re.I,
-)
-CHOOSE = re.compile(
-    r"(?:choose|select|pick|confirm|wähle|choisi|sélection|selec+ion|selezion|scegli|eli[jg]|escolh|kies|wybierz|выбер)"
-    r".{0,20}\b(?:language|country|region|location|market|sprache|land|langue|pays|idioma|país|lingua|paese|taal|język|язык|стран)"
-    r"|(?:sprache|land) (?:aus)?wählen|(?:选择|選擇).{0,4}(?:语言|語言|国家|地区)|(?:言語|地域)を選択",
-    re.I,
-)
+WAY_IN, LANGUAGE, CHOOSE = map(pattern, ("way_in", "language", "choose"))
 _ASIDE = int(Zone.FOOTER | Zone.NOTICE)
 _NOT_OWN, _NEVER_OWN = HEAD | AROUND, HEAD | _ASIDE
 _FURNITURE = int(Zone.MENU | Zone.FOOTER | Zone.NOTICE)
