@@ -16,6 +16,7 @@ from extraction.concepts.sorter import BUCKETS, Sorter
 from extraction.concepts.wikitext import NO_ANCHOR, NO_SOURCE, Links, Pages, Prose, parse
 from extraction.errors import SitetagsError
 from extraction.files.scratch import Spool
+from extraction.runtime.batching import take_batch
 from extraction.runtime.parallel import ordered_map, process_pool
 
 Arrays = dict[str, NDArray[Any]]
@@ -34,8 +35,6 @@ def build_index(
     links, prose = Spool[Links](scratch), Spool[Prose](scratch)
     first = next(parts)
     pages = _read(first.wiki, pages_of(first, parts), links, prose, workers)
-    if not len(pages.articles):
-        raise SitetagsError("The dump has no articles; use a Wikipedia content export or pages-articles dump.")
     concepts = _Concepts(pages, links)
     senses, inlinks = Sorter(Spool(scratch), 1 << 64), Sorter(Spool(scratch), len(concepts.keys))
     tables = _follow_links(progress(links, "Following links", len(links)), concepts, senses, inlinks)
@@ -51,19 +50,9 @@ def build_index(
     return dict(zip(("articles", "redirects", "concepts", "anchors"), sizes, strict=True))
 
 
-def _batches(pages: Iterable[WikiPage]) -> Iterator[list[WikiPage]]:
-    batch, size = [], 0
-    for page in pages:
-        batch.append(page)
-        size += len(page.text) + 100
-        if size > _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    yield batch
-
-
-def _read(wiki: Wiki, source: Iterable[WikiPage], links: Spool[Links], prose: Spool[Prose], workers: int) -> Pages:
-    pages, batches = [], _batches(source)
+def _read(wiki: Wiki, source: Iterator[WikiPage], links: Spool[Links], prose: Spool[Prose], workers: int) -> Pages:
+    pages = []
+    batches = iter(lambda: take_batch(source, lambda page: len(page.text) + 100, _BATCH_CHARACTERS), [])
     try:
         with process_pool(workers) as pool:
             for parsed in ordered_map(lambda batch: pool.submit(parse, batch, wiki), batches, workers + 1):
@@ -72,6 +61,8 @@ def _read(wiki: Wiki, source: Iterable[WikiPage], links: Spool[Links], prose: Sp
                 prose.append(parsed[2])
     except BrokenExecutor:
         raise SitetagsError("A worker process was killed, perhaps for memory; try fewer --workers.") from None
+    if not any(len(batch.articles) for batch in pages):
+        raise SitetagsError("The dump has no articles; use a Wikipedia content export or pages-articles dump.")
     return Pages(*map(np.concatenate, zip(*pages, strict=True)))
 
 

@@ -2,14 +2,13 @@
 
 import os
 import pickle
-import shutil
 import sqlite3
 import weakref
 from array import array
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from extraction.errors import SitetagsError
 
@@ -53,22 +52,26 @@ class DiskMap(Generic[Item]):
         self._run("INSERT INTO map VALUES (?, ?)", key, pickle.dumps(item))
 
     def get(self, key: str) -> list[Item]:
-        if not self._indexed:
-            self._indexed = bool(self._run("CREATE INDEX keys ON map (key)"))
-        found = self._run("SELECT item FROM map WHERE key = ? ORDER BY rowid", key)
-        return [pickle.loads(item) for (item,) in found]
+        return [pickle.loads(item) for _, item in self._rows(key)]
+
+    def pop(self, key: str) -> Item | None:
+        """Take out the key's first item, if it has any."""
+        if not (row := self._rows(key).fetchone()):
+            return None
+        self._run("DELETE FROM map WHERE rowid = ?", row[0])
+        item: Item = pickle.loads(row[1])
+        return item
 
     def items(self) -> Iterator[tuple[str, Item]]:
         return ((key, pickle.loads(item)) for key, item in self._run("SELECT * FROM map ORDER BY rowid"))
+
+    def _rows(self, key: str) -> sqlite3.Cursor:
+        if not self._indexed:
+            self._indexed = bool(self._run("CREATE INDEX keys ON map (key)"))
+        return self._run("SELECT rowid, item FROM map WHERE key = ? ORDER BY rowid", key)
 
     def _run(self, statement: str, *values: object) -> sqlite3.Cursor:
         try:
             return self._database.execute(statement, values)
         except sqlite3.OperationalError as error:
             raise SitetagsError(f"Can't write a temporary file: {error}. Set TMPDIR to a folder with room.") from None
-
-
-def seekable_copy(stream: IO[bytes]) -> IO[bytes]:
-    copy = TemporaryFile()  # noqa: SIM115
-    shutil.copyfileobj(stream, copy)
-    return copy

@@ -4,10 +4,21 @@ import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from itertools import chain
 from typing import Generic, TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+
+def take_batch(tasks: Iterator[Task], weigh: Callable[[Task], float], limit: float = 1) -> list[Task]:
+    """The next tasks, up to the one that brings their weight to `limit`."""
+    batch, weight = [], 0.0
+    for task in tasks:
+        batch.append(task)
+        if (weight := weight + weigh(task)) >= limit:
+            break
+    return batch
 
 
 class Batcher(Generic[Task, Result]):
@@ -52,10 +63,7 @@ class Batcher(Generic[Task, Result]):
 
     def _serve(self, lane: Callable[[list[Task]], list[Result]]) -> None:
         while first := self._waiting.get():
-            batch, weight, more = [first], self._weigh(first[0]), self._at_hand()
-            while weight < 1 and (entry := next(more, None)):
-                batch.append(entry)
-                weight += self._weigh(entry[0])
+            batch = take_batch(chain([first], self._at_hand()), lambda entry: self._weigh(entry[0]))
             batch = [entry for entry in batch if entry[1].set_running_or_notify_cancel()]
             try:
                 for (_, future), result in zip(batch, lane([task for task, _ in batch]), strict=True):

@@ -3,12 +3,14 @@
 import csv
 import io
 import re
+import shutil
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, TYPE_CHECKING
 from unicodedata import normalize
 from xml.parsers.expat import ExpatError
@@ -18,8 +20,8 @@ from w3lib.encoding import html_encoding
 
 from extraction.errors import SitetagsError
 from extraction.files.reading import content_of, name_of, open_input, reading
-from extraction.files.scratch import seekable_copy
 from extraction.identity import is_site, parse_site
+from extraction.runtime.batching import take_batch
 from extraction.tables.cells import Cells, trim
 from extraction.tables.columns import SAMPLE_ROWS, is_datum, names_domains, names_emails
 from extraction.tables.server_files import server_names
@@ -101,7 +103,8 @@ def _tables(
         return
     if depth == _MAX_NESTING:
         raise SitetagsError(f"{name} is packed more than {_MAX_NESTING} times over; unpack it first.")
-    copy = closing.enter_context(seekable_copy(content))
+    copy = closing.enter_context(TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(content, copy)  # A zip is read from its end.
     members = (archive := ZipFile(copy)).namelist()
     if "xl/workbook.xml" in members:
         from extraction.tables.xlsx.reading import Workbook  # openpyxl is slow to import.
@@ -119,12 +122,7 @@ def _tables(
 
 
 def _sample(rows: Iterator[Cells], count: int) -> list[Cells]:
-    sample, cells = [], 0
-    for row in islice(rows, count):
-        sample.append(row)
-        if (cells := cells + len(row)) > _SAMPLE_CELLS:
-            break
-    return sample
+    return take_batch(islice(rows, count), len, _SAMPLE_CELLS)
 
 
 def _other_format(head: bytes, text: str) -> str | None:

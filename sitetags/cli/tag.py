@@ -7,13 +7,14 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from extraction.errors import SitetagsError
 from extraction.files.writing import FileKind, Output, format_of
 from extraction.options import TagOptions
-from extraction.record import Record, Source
+from extraction.record import Record
+from extraction.runtime.batching import take_batch
 from extraction.runtime.runner import FEW_DOCUMENTS, StageRunner, sized_for
 from pipelines.store.records import read_records
 from sitetags.cli.flags import add_flags
@@ -41,7 +42,8 @@ def run(arguments: Namespace) -> int:
     output = Output(arguments.output, _OWN_OUTPUT, inputs=arguments.inputs)
     inputs = Inputs(arguments.inputs, _file_status(output.path))
     documents = iter(inputs)
-    first, is_all = _first_few(documents)
+    first = take_batch(islice(documents, FEW_DOCUMENTS + 1), lambda document: document.size, _FEW_BYTES)
+    is_all = len(first) <= FEW_DOCUMENTS and sum(document.size for document in first) < _FEW_BYTES
     if not first:
         raise SitetagsError("Found no page or text to tag; in a folder, texts need a name that ends in .txt.")
     if len(first) == 1 and inputs.problems:
@@ -77,17 +79,6 @@ def _is_own(output: Path) -> bool:
 
 
 _OWN_OUTPUT = FileKind("an earlier output of `tag`, or has records of fetched pages, as a crawl's has", _is_own)
-
-
-def _first_few(documents: Iterator[Source]) -> tuple[list[Source], bool]:
-    """The first documents, and whether they are all."""
-    first, size = [], 0
-    for document in documents:
-        first.append(document)
-        size += document.size
-        if len(first) > FEW_DOCUMENTS or size > _FEW_BYTES:
-            return first, False
-    return first, True
 
 
 def _with_progress(records: Iterator[Record], inputs: Inputs) -> Iterator[Record]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 from threading import Event, Thread
 from typing import IO, Any, NamedTuple
@@ -20,6 +20,7 @@ from extraction.files.reading import name_of, open_input
 from extraction.files.writing import AppendFile, FileKind, Output, beside
 from extraction.options import Options, number, option, path
 from extraction.record import Record
+from extraction.runtime.batching import take_batch
 from extraction.runtime.parallel import ordered_map
 from pipelines.store.bookmarks import Bookmark, load_bookmarks, save_bookmarks
 from pipelines.store.elasticsearch.documents import Write
@@ -177,16 +178,11 @@ class Follower:
 
     def _batches(self, file: IO[bytes], place: Bookmark) -> Iterator[tuple[list[Write], Bookmark]]:
         """The records from `place` on, and the place after each batch."""
-        batch: list[Record] = []
-        start = place.size
-        for line, record in scan(file, name_of(self._path), place.lines, may_be_torn=not self._ending.is_set()):
-            place = place.after(line)
-            batch += [record] if record else []
-            if len(batch) >= _BATCH_RECORDS or place.size - start >= _BATCH_BYTES:
-                yield self._prepare(batch), place
-                batch, start = [], place.size
-        if batch:
-            yield self._prepare(batch), place
+        lines = scan(file, name_of(self._path), place.lines, may_be_torn=not self._ending.is_set())
+        while batch := take_batch(islice(lines, _BATCH_RECORDS), lambda entry: len(entry[0]), _BATCH_BYTES):
+            place = place.after(b"".join(line for line, _ in batch))
+            if records := [record for _, record in batch if record]:
+                yield self._prepare(records), place
 
     def _deliver(self, writes: list[Write], place: Bookmark) -> tuple[Delivery, Bookmark]:
         return self._sender.deliver(writes), place
