@@ -9,7 +9,6 @@ from typing import NamedTuple, Self
 
 from extraction.errors import SitetagsError
 from extraction.files.keyset import KeySet
-from extraction.identity import Site, parse_site
 from extraction.options import Options, number, option
 from extraction.tables.cells import Cells
 from extraction.tables.columns import Layout, find_layout, is_title
@@ -31,7 +30,7 @@ class Row(NamedTuple):
 
 
 class DomainList:
-    """A list, opened and checked. It can be read once, as distinct sites or as `rows`.
+    """A list, opened and checked. It can be read once, as distinct `inputs` or as `rows`.
 
     `notes` holds a sentence for the user about each thing passed over, and is complete once the list is read.
     """
@@ -91,14 +90,8 @@ class DomainList:
         if empty:
             self.notes.append(f"Passed over {empty:,} row(s) with an empty domain cell and no work email.")
 
-    def __iter__(self) -> Iterator[Site]:
-        return map(parse_site, self.inputs())
-
-    def close(self) -> None:
-        self._closing.close()
-
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
+        self._closing.close()

@@ -25,7 +25,7 @@ def networks(value: Any) -> tuple[IPv4Network | IPv6Network, ...]:
         raise ValueError("networks such as 10.0.0.0/8,127.0.0.1") from None
 
 
-def _host_and_port(host: str, port: int) -> str:
+def host_and_port(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
@@ -35,7 +35,7 @@ def name_server(value: Any) -> str:
     with suppress(ValueError):
         parts = urlsplit(f"//[{text}]" if text.count(":") > 1 and "[" not in text else f"//{text}")
         if parts.hostname and not parts.path:
-            return _host_and_port(parts.hostname, parts.port or 53)
+            return host_and_port(parts.hostname, parts.port or 53)
     raise ValueError("a name server such as 192.0.2.1 or 127.0.0.1:5353")
 
 
@@ -47,7 +47,7 @@ def proxy_url(value: Any) -> str:
         if parts.scheme in _USUAL_PORTS and parts.hostname and parts.port != 0 and "".join(parts[2:]) in ("", "/"):
             login, at, _ = parts.netloc.rpartition("@")
             port = parts.port or _USUAL_PORTS[parts.scheme]
-            return f"{parts.scheme}://{quote(unquote_to_bytes(login), ':')}{at}{_host_and_port(parts.hostname, port)}"
+            return f"{parts.scheme}://{quote(unquote_to_bytes(login), ':')}{at}{host_and_port(parts.hostname, port)}"
     raise ValueError("an HTTP proxy such as http://user:password@proxy.example:3128")
 
 

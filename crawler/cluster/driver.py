@@ -18,7 +18,6 @@ from crawler.run.crawl_run import CrawlRun, RunOptions
 from extraction.errors import SitetagsError
 from extraction.identity import parse_site
 from extraction.options import TagOptions
-from extraction.record import Record
 
 logger = logging.getLogger(__name__)
 
@@ -257,6 +256,6 @@ class Cluster:
             self._suspects.extend(Suspects(part, deaths) for part in parts if part)
             return
         known = {"status": "failed", "method": self._options.tag.method, "tagger": self.fingerprint}
-        record: Record = start_record(parse_site(lost[0]), detail="The site kept killing its worker.", **known)
+        record = start_record(parse_site(lost[0]), detail="The site kept killing its worker.", **known)
         self._run.save(None, record)
         self._unfinished -= 1

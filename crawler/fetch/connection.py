@@ -106,11 +106,12 @@ class Connection:
         reply, code = await self._transfer(request, hop)
         response = reply.response()
         if not response.body and (way := _WAYS_ROUND.get(code)):
-            self._handle.setopt(way[0], way[1])
+            option, lenient, usual = way
+            self._handle.setopt(option, lenient)
             try:
                 reply, second = await self._transfer(request, hop)
             finally:
-                self._handle.setopt(way[0], way[2])
+                self._handle.setopt(option, usual)
             response = reply.response()
             code = second if hop.is_robots or is_markup(response.body) else code
         return self._judge(response, hop, code, has_head=bool(reply.lines))

@@ -66,7 +66,7 @@ class NetworkWatch:
     def worked(self, witness: Witness, started: float, *, is_certified: bool) -> None:
         if is_certified or not self._can_tell_a_portal:
             self._last_reply = max(self._last_reply, started)  # An open connection can outlast the network.
-        for witnesses in (self._witnesses, self._certified)[: 1 + is_certified]:
+        for witnesses in [self._witnesses, self._certified] if is_certified else [self._witnesses]:
             if witness not in witnesses:
                 if len(neighbours := [each for each in witnesses if each.ip == witness.ip]) >= _ENOUGH_WITNESSES:
                     witnesses.remove(neighbours[-1])  # One address that fails must not silence them all.

@@ -13,7 +13,7 @@ from aiodns import DNSResolver, error
 from crawler.fetch.addresses import is_allowed, is_number
 from crawler.fetch.failure import FetchError, Stage
 from crawler.fetch.pace import Pace, backoff
-from crawler.options import CrawlOptions
+from crawler.options import CrawlOptions, host_and_port
 from extraction.errors import SitetagsError
 
 _AT_ONCE = 64  # Name servers drop part of a larger burst, and live names would be lost with it.
@@ -30,7 +30,7 @@ def _server_address(server: str) -> str:
         address = str(socket.getaddrinfo(parts.hostname, None, type=socket.SOCK_DGRAM)[0][4][0])
     except (OSError, UnicodeError):
         raise SitetagsError(f"Can't find the name server {parts.hostname} that --dns names.") from None
-    return f"[{address}]:{parts.port}" if ":" in address else f"{address}:{parts.port}"
+    return host_and_port(address, parts.port or 53)
 
 
 async def look_up(channel: DNSResolver, host: str, seconds: float, *, ipv6: bool = False) -> list[str] | None:

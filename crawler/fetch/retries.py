@@ -51,7 +51,7 @@ class Retries:
         if isinstance(outcome, Response) and not may_pass(status) and "partial" not in outcome.flags:
             if status < 400 or is_robots:
                 address.pace.passed(self._failed_at)
-                address.refused *= is_robots
+                address.refused = address.refused if is_robots else 0
                 self._tries, self._failed_at = 0 if self._failed_at else self._tries, None
                 return None
             return 0 if self._change_language(status) else None

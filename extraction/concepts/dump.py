@@ -82,19 +82,17 @@ def pages_of(first: Dump, others: Iterable[Dump]) -> Iterator[WikiPage]:
 def _page(element: etree._Element) -> WikiPage | None:
     if element.findtext("{*}ns") != "0":
         return None
-    redirect = element.find("{*}redirect")
-    texts = element.findall("{*}revision/{*}text")
-    text = texts[-1].text if texts and redirect is None else ""
-    return WikiPage(
-        element.findtext("{*}title", ""), None if redirect is None else redirect.get("title", ""), text or ""
-    )
+    title = element.findtext("{*}title", "")
+    if (redirect := element.find("{*}redirect")) is not None:
+        return WikiPage(title, redirect.get("title", ""), "")
+    texts = [text.text or "" for text in element.iterfind("{*}revision/{*}text")]
+    return WikiPage(title, None, texts[-1] if texts else "")
 
 
 def _describe(root: etree._Element) -> Wiki:
     base = urlsplit(root.findtext("{*}siteinfo/{*}base", ""))
-    language = (root.get("{http://www.w3.org/XML/1998/namespace}lang") or base.netloc.split(".")[0] or "en").split("-")[
-        0
-    ]
+    declared = root.get("{http://www.w3.org/XML/1998/namespace}lang")
+    language = (declared or base.netloc.split(".")[0] or "en").split("-")[0]
     return Wiki(
         language=_LANGUAGES.get(language, language),
         article_url=f"https://{base.netloc or language + '.wikipedia.org'}/wiki/",

@@ -79,10 +79,6 @@ class _Layer(io.RawIOBase):
         return int(self._file.fileno())
 
 
-def unpacked(file: io.BufferedReader) -> Any:
-    return next((packer.open(file) for magic, packer in PACKERS.values() if re.match(magic, file.peek())), file)
-
-
 def content_of(
     file: Any, name: str, head: int = _MAGIC_BYTES, on_read: Callable[[int], object] = int
 ) -> io.BufferedReader:
@@ -92,10 +88,10 @@ def content_of(
     """
     stream: io.BufferedReader = io.BufferedReader(_Layer(file, name, head, on_read), _BUFFER_BYTES)
     for _ in range(_MAX_LAYERS + 1):
-        inner: object = unpacked(stream)
-        if inner is stream:
+        packer = next((module for magic, module in PACKERS.values() if re.match(magic, stream.peek())), None)
+        if not packer:
             return stream
-        stream = io.BufferedReader(_Layer(inner, name, head), _BUFFER_BYTES)
+        stream = io.BufferedReader(_Layer(packer.open(stream), name, head), _BUFFER_BYTES)
     raise SitetagsError(f"{name} is packed more than {_MAX_LAYERS} times over; unpack it first.")
 
 

@@ -26,6 +26,11 @@ class FileKind(NamedTuple):
     name: str  # As in "a report".
     mark: bytes | Callable[[Path], object]
 
+    def refuse_others(self, path: Path) -> None:
+        """Raise if a file of another kind has this name."""
+        if path.is_file() and path.stat().st_size and not self.describes(path):
+            raise SitetagsError(f"{path} exists and is not {self.name}. It is untouched; write to another file.")
+
     def describes(self, path: Path) -> bool:
         with suppress(SitetagsError):
             if callable(self.mark):
@@ -51,8 +56,7 @@ class Output:
         if path and path.exists():
             if any(path.resolve() == Path(str(source)).expanduser().resolve() for source in inputs if source):
                 raise SitetagsError(f"The output is also the input {path}; write to another file.")
-            if path.stat().st_size and not kind.describes(path):
-                raise SitetagsError(f"{path} exists and is not {kind.name}. It is untouched; write to another file.")
+            kind.refuse_others(path)
 
     @contextmanager
     def open(self, *, in_place: bool = False) -> Iterator[IO[bytes]]:

@@ -53,9 +53,8 @@ def formula_target(formula: str) -> str:
 
 def text_of(cell: str) -> str:
     """The cell, or where it links to."""
-    return trim(cell.target if isinstance(cell, Link) else formula_target(cell) if "=" in cell[:2] else "") or trim(
-        cell
-    )
+    target = cell.target if isinstance(cell, Link) else formula_target(cell) if "=" in cell[:2] else ""
+    return trim(target) or trim(cell)
 
 
 def has_email(text: str) -> bool:

@@ -5,6 +5,7 @@ ones in one step when the run ends, so the file never holds an input twice.
 """
 
 import re
+import shutil
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
@@ -115,7 +116,7 @@ class RecordFile:
             raise SitetagsError("A crawl can continue only plain JSON Lines, so use -o NAME.jsonl and pack it later.")
         self._file = self._closing.enter_context(closing(AppendFile(output)))
         self._redo_path = beside(output, ".redo")
-        Output(self._redo_path, RECORDS)  # Refuses someone else's file of that name.
+        RECORDS.refuse_others(self._redo_path)
         if not self._file.size:
             self._redo_path.unlink(missing_ok=True)  # It belongs to an output that was deleted.
         abandoned = False
@@ -242,16 +243,16 @@ class RecordFile:
             for _, record in scan(redo, self._redo_path):
                 if record:
                     redone.add(record.input or "")
+                    tally.count(record, self._tagger)
+            for line, record in scan(file, output):
+                stays = not record or (record.input or "") not in redone
+                bookmarks.pass_line(line, stays)
+                if stays:
+                    draft.write(line)
+                if stays and record:
+                    tally.count(record, self._tagger)
             redo.seek(0)
-            for source in (file, redo):
-                for line, record in scan(source, output):
-                    stays = source is redo or not record or (record.input or "") not in redone
-                    if source is file:
-                        bookmarks.pass_line(line, stays)
-                    if stays:
-                        draft.write(line)
-                    if stays and record:
-                        tally.count(record, self._tagger)
+            shutil.copyfileobj(redo, draft)
         bookmarks.save()
         self.tally = tally
 

@@ -1,6 +1,7 @@
 """Reading a file of records."""
 
 import logging
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,6 @@ logger = logging.getLogger("sitetags")
 MAX_RECORD_BYTES = 10_000_000
 TEMPORARY = frozenset({"dns_error", "connection_error", "timeout", "blocked", "error_page", "needs_browser", "failed"})
 
-_BOM = b"\xef\xbb\xbf"
 _OPENING = b'{"input":'
 _decode = msgspec.json.Decoder(Record).decode
 
@@ -31,7 +31,7 @@ def is_temporary(record: Record) -> bool:
 def parse_line(line: bytes) -> Record | None:
     """The record on a line, if it holds one."""
     try:
-        record = _decode(line.removeprefix(_BOM))
+        record = _decode(line.removeprefix(BOM_UTF8))
     except (ValueError, msgspec.DecodeError, RecursionError):
         return None
     return record if b'"tagger"' in line and b'"status"' in line else None  # Every field has a default.

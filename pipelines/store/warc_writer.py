@@ -15,7 +15,7 @@ from warcio.warcwriter import BufferWARCWriter
 from zlib_ng import zlib_ng
 
 from extraction.errors import SitetagsError
-from extraction.files.writing import AppendFile, FileKind, Output
+from extraction.files.writing import AppendFile, FileKind
 from extraction.record import MAX_PAGE_BYTES, Document, Record
 from extraction.refresh import without_tags
 from pipelines.store.warc import FACTS_HEADER, FORMAT, FORMAT_HEADER, TEXT_HEADER
@@ -30,7 +30,7 @@ class PageArchive:
     def __init__(self, path: Path) -> None:
         if path.suffix != ".gz":
             raise SitetagsError(f"Saved pages are compressed, so give --save-pages a name like {path.stem}.warc.gz.")
-        Output(path, FileKind("a file from --save-pages", _begins_as_ours))
+        FileKind("a file from --save-pages", _begins_as_ours).refuse_others(path)
         self.file = AppendFile(path)
         self._writer = BufferWARCWriter(gzip=False, warc_version="1.1")
         self.is_new = not self.file.size
@@ -83,9 +83,10 @@ def _unpack_member(packed: bytes) -> tuple[bytes, int]:
     """What can be read of the gzip member that the bytes begin with, and its size, which is 0 unless it is whole."""
     inflater = zlib.decompressobj(_GZIP)
     try:
-        return inflater.decompress(packed, _LARGEST_MEMBER), inflater.eof * (len(packed) - len(inflater.unused_data))
+        content = inflater.decompress(packed, _LARGEST_MEMBER)
     except zlib.error:
         return b"not gzip", 0
+    return content, len(packed) - len(inflater.unused_data) if inflater.eof else 0
 
 
 def _begins_as_ours(path: Path) -> bool:

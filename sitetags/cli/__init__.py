@@ -7,7 +7,7 @@ from importlib import import_module
 
 from extraction.errors import SitetagsError
 from sitetags import __version__
-from sitetags.cli.terminal import printable
+from sitetags.cli.terminal import say
 
 COMMANDS = {
     "crawl": "crawl a list of domains and tag each homepage",
@@ -59,5 +59,5 @@ def main(arguments: list[str] | None = None) -> int:
         message = str(error)
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
-    print(f"sitetags: {printable(message)}", file=sys.stderr)
+    say(f"sitetags: {message}")
     return 1

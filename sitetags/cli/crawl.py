@@ -9,7 +9,7 @@ from typing import Any
 
 from crawler.run.crawl_run import OPTION_GROUPS, CrawlRun, RunOptions, start_runner
 from sitetags.cli.flags import add_flags
-from sitetags.cli.terminal import printable
+from sitetags.cli.terminal import say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,10 +43,9 @@ def _carry_out(run: CrawlRun[Any], crawl: Callable[[], None]) -> int:
             return 0 if run.finish() else 1
     finally:
         if not isinstance(sys.exception(), BrokenPipeError):
-            for line in run.summary():
-                print(printable(line), file=sys.stderr)
+            say(*run.summary())
         if isinstance(sys.exception(), KeyboardInterrupt):
-            print(f"Stopped. {run.how_to_continue}", file=sys.stderr)
+            say(f"Stopped. {run.how_to_continue}")
 
 
 def prepare(

@@ -1,6 +1,5 @@
 """`sitetags eval`: measure methods on labelled documents."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from dataclasses import replace
@@ -9,7 +8,7 @@ from extraction.errors import SitetagsError
 from extraction.options import DEFAULT_MODEL, METHODS, TagOptions
 from extraction.ranking.baselines import BASELINES
 from sitetags.cli.flags import add_flags
-from sitetags.cli.terminal import printable, table
+from sitetags.cli.terminal import printable, say, table
 
 CUTOFFS = (5, 10)
 _KNOWN = (*METHODS, *BASELINES)
@@ -87,6 +86,5 @@ def run(arguments: Namespace) -> int:
                 notes.append(f"{path}, {method}: {empty.total():,} got no tags and scored 0 ({statuses}).")
     if not arguments.json:
         print(table(rows))
-    for note in notes:
-        print(printable(note), file=sys.stderr)
+    say(*notes)
     return 0

@@ -45,7 +45,7 @@ def read(tmp_path_factory):
     def inputs(content, notes=None, **options):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         with DomainList(path, ListOptions(**options)) as domains:
-            found = [site.input for site in domains]
+            found = list(domains.inputs())
         if notes is not None:
             notes += domains.notes
         return found

@@ -17,7 +17,7 @@ import msgspec
 from extraction.errors import SitetagsError
 from extraction.files.keyset import KeySet
 from extraction.files.reading import name_of, open_input
-from extraction.files.writing import AppendFile, FileKind, Output, beside
+from extraction.files.writing import AppendFile, FileKind, beside
 from extraction.options import Options, number, option, path
 from extraction.record import Record
 from extraction.runtime.batching import take_batch
@@ -93,7 +93,7 @@ class Follower:
         self._failure: str | None = None
         self._ending = Event()
         self._thread = Thread(target=self._follow, name="export", daemon=True)
-        Output(self._rejects, _REJECTS)  # Refuses someone else's file of that name.
+        _REJECTS.refuse_others(self._rejects)
         if self._is_file:
             marks = load_bookmarks(records)
             stale = [name for name in marks if variant and name.startswith(f"{identity} ")]  # This one overwrites them.
