@@ -117,7 +117,7 @@ def _labels(rows: list[list[str]]) -> list[Label]:
     if header is not None and "name" not in columns:
         unknown = [place for place, cell in enumerate(rows[header]) if cell and place not in columns.values()]
         columns["name"] = [*unknown, columns.get("code", 0)][0]
-    descriptions: dict[str, list[str]] = {}  # A label may have several rows, as with one for each subcategory.
+    descriptions: dict[str, dict[str, None]] = {}  # A label may have several rows, as with one for each subcategory.
     for row in rows if header is None else rows[header + 1 :]:
         if header is None:
             row = row[next(place for place, cell in enumerate(row) if cell) :]
@@ -128,8 +128,5 @@ def _labels(rows: list[list[str]]) -> list[Label]:
                 cells["description"] = ", ".join(filter(None, row[columns["description"] :]))
         if cells["name"] and not (header is not None and row == rows[header]):
             name = " ".join(dict.fromkeys([cells.get("code", ""), cells["name"]])).strip()
-            descriptions.setdefault(name, []).append(cells.get("description", ""))
-    return [
-        Label(name, ", ".join(dict.fromkeys(filter(None, own)))[:_DESCRIPTION_LENGTH])
-        for name, own in descriptions.items()
-    ]
+            descriptions.setdefault(name, {}).setdefault(cells.get("description", ""))
+    return [Label(name, ", ".join(filter(None, own))[:_DESCRIPTION_LENGTH]) for name, own in descriptions.items()]

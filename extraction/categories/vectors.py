@@ -57,16 +57,6 @@ def stored_vector(record: Record) -> Floats | None:
     return np.array(record.vector, np.float32) if is_ours else None
 
 
-def direction(vectors: Floats | list[Floats]) -> Floats:
-    """The unit vector of the mean."""
-    return np.asarray(unit(np.sum(vectors, axis=0, keepdims=True))[0])
-
-
 def centred(vectors: Floats) -> Floats:
     """Unit vectors less the average site's, so that what all homepages say makes no two of them alike."""
     return unit(vectors - shipped("sites")["mean"])
-
-
-def query_vectors(embedder: Embedder, texts: list[str]) -> Floats:
-    """Names and other short texts, placed among `centred` sites."""
-    return unit(embed(embedder, texts) - shipped("sites")["label_mean"])

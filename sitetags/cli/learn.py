@@ -1,6 +1,7 @@
 """`sitetags learn`: make a set of categories from example sites."""
 
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from operator import eq
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from pipelines.store.records import read_records
 from sitetags.cli.flags import add_flags
 from sitetags.cli.terminal import printable, say, table
 from sitetags.results.embedding import SiteEmbedder
-from sitetags.results.examples import Lesson, confusions, read_examples, teach
+from sitetags.results.examples import Lesson, read_examples, teach
 
 _CONFUSIONS, _LOST = 5, 20
 
@@ -53,7 +54,8 @@ def _summary(lesson: Lesson) -> str:
         f"Learned {len(lesson.categories.lineages):,} categories from {count:,} examples.\n"
         f"Accuracy: {learned:.1%} cross-validated, {named:.1%} from the names alone."
     ]
-    if confused := [[*pair, f"{sites:,}"] for pair, sites in confusions(lesson).most_common(_CONFUSIONS)]:
+    confusions = Counter(pair for pair in zip(lesson.answers, lesson.held_out, strict=True) if pair[0] != pair[1])
+    if confused := [[*pair, f"{sites:,}"] for pair, sites in confusions.most_common(_CONFUSIONS)]:
         parts.append("The commonest confusions:\n" + table([["CATEGORY", "TAKEN FOR", "SITES"], *confused]))
     if lesson.lost:
         more = f" and {len(lesson.lost) - _LOST:,} more" if len(lesson.lost) > _LOST else ""

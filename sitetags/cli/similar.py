@@ -59,10 +59,8 @@ def run(arguments: Namespace) -> int:
     else:
         rows = [["score", "site", "matched", "name", "shared keyphrases"]]
         for site in neighbours:
-            shared = ", ".join(site.shared[:_SHOWN_PHRASES])
-            rows.append(
-                [f"{site.score:.2f}", site.input or "", _cut(site.matched), _cut(site.name or site.title), shared]
-            )
+            name, shared = _cut(site.name or site.title), ", ".join(site.shared[:_SHOWN_PHRASES])
+            rows.append([f"{site.score:.2f}", site.input or "", _cut(site.matched), name, shared])
         sys.stdout.buffer.write(table(rows).encode() + b"\n")
     return 0
 

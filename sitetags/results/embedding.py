@@ -10,15 +10,16 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from extraction.arrays import Floats, text_hash
+from extraction.arrays import Floats, shipped, text_hash
 from extraction.categories.choice import load_categories
 from extraction.categories.learning import suited
-from extraction.categories.vectors import WIDTH, load_embedder, query_vectors, site_vectors, sketch, stored_vector
+from extraction.categories.vectors import WIDTH, embed, load_embedder, site_vectors, sketch, stored_vector
 from extraction.encoder.embedder import Embedder
 from extraction.files.reading import open_input
 from extraction.record import Record
 from extraction.runtime.cores import usable_cores
 from extraction.runtime.parallel import ordered_map
+from extraction.similarity import unit
 from pipelines.store.records import scan
 
 _BATCH_RECORDS = 128
@@ -41,7 +42,7 @@ class SiteEmbedder:
 
     def queries(self, texts: list[str]) -> Floats:
         """Vectors for free text, to compare with `centred` sites."""
-        return query_vectors(self.embedder(), texts)
+        return unit(embed(self.embedder(), texts) - shipped("sites")["label_mean"])
 
     def vectors(self, records: Iterable[Record | Floats]) -> Iterator[Floats | None]:
         """In order. A vector that is known already, alone or in its record, is passed on."""

@@ -1,7 +1,6 @@
 """A table of sites and their categories, and the categories learned from it."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 from unicodedata import normalize
@@ -113,7 +112,3 @@ def teach(examples: dict[str, Example], labels: list[Label], records: Iterable[R
     categories, held_out = learn(start, vectors, np.array([rows[name] for name in answers]))
     guesses = ([names[row] for row in logits.argmax(axis=1)] for logits in (start.logits(vectors), held_out))
     return Lesson(categories, [own.input for key, own in examples.items() if key not in found], answers, *guesses)
-
-
-def confusions(lesson: Lesson) -> Counter[tuple[str, str]]:
-    return Counter(pair for pair in zip(lesson.answers, lesson.held_out, strict=True) if pair[0] != pair[1])

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 import faiss
 import numpy as np
@@ -13,11 +12,10 @@ from msgspec.structs import replace
 
 from extraction.arrays import Floats, Ints, shipped
 from extraction.categories.categories import nearness
-from extraction.categories.vectors import WIDTH, direction
+from extraction.categories.vectors import WIDTH
 from extraction.errors import SitetagsError
 from extraction.record import Category, Record
 from extraction.similarity import unit
-from extraction.text.tokens import words_of
 from sitetags.results.embedding import Categoriser, SiteEmbedder
 from sitetags.results.similar.index import KnownVectors
 from sitetags.results.similar.indexed import BATCH_RECORDS, IndexedRecords
@@ -28,12 +26,6 @@ _LEAST_SITES_A_SEGMENT = 5
 _SITES_TO_FIT, _SITES_TO_TRY = 20_000, 3000
 _CLEAR_LEAD = 0.03
 _PHRASES_TRIED, _NAMING_PHRASES = 100, 3
-
-
-class _Phrase(NamedTuple):
-    text: str
-    stems: frozenset[str]
-    sites: float  # How many of a segment's sites have it, times their share of all that do.
 
 
 def categoriser_for(choice: str, records: str) -> "AnyCategoriser":
@@ -52,9 +44,7 @@ class Segments:
         index = records.index
         sites = index.distinct(np.zeros(index.vectors.ntotal, np.float32))
         if len(sites) < (count or 1):
-            raise SitetagsError(
-                f"{records.path} has {len(sites):,} tagged site(s), too few for {count or 'any'} segments."
-            )
+            raise SitetagsError(f"{records.path} has {len(sites)} tagged sites: too few for {count or 'any'} segments.")
         sites = sites[sites["input"].argsort()[:_SITES_TO_FIT]]  # By hash, so the file's order plays no part.
         space = shipped("sites")
         self._whitening, self._landmarks = space["whitening"], space["landmarks"].astype(np.float32)
@@ -67,9 +57,9 @@ class Segments:
         centres = _centres(points, axes, count, tries=20)
         used, segments = np.unique((points @ centres.T).argmax(axis=1), return_inverse=True)
         self._centres, self._names = centres[used], list[str]()
-        self._typical = np.array([direction(topics[segments == own]) for own in range(len(used))])
+        self._typical = unit(np.eye(len(used), dtype=np.float32)[segments].T @ topics)
         for own, phrases in enumerate(_phrases(records.read(sites["offset"].tolist()), segments)):
-            meanings = self._topics(records.sites.queries([phrase.text for phrase in phrases]))
+            meanings = self._topics(records.sites.queries(list(phrases)))
             name = _name(phrases, unit(meanings - self._mean) @ points[segments == own].T)
             self._names.append(name if name and name not in self._names else f"{name or 'Segment'} {own + 1}")
         self._known, self._embed = KnownVectors(index), records.sites.vectors
@@ -100,8 +90,7 @@ def _centres(points: Floats, axes: Floats, count: int, tries: int) -> Floats:
     main = axes[:, :count]
     kmeans = faiss.Kmeans(count, count, niter=20, nredo=tries, spherical=True, seed=0, min_points_per_centroid=1)
     kmeans.train(unit(points @ main))
-    centres: Floats = np.asarray(kmeans.centroids) @ main.T
-    return centres
+    return unit(np.asarray(kmeans.centroids) @ main.T)
 
 
 def _best_count(points: Floats, axes: Floats) -> int:
@@ -119,33 +108,27 @@ def _best_count(points: Floats, axes: Floats) -> int:
     return max([usual, *counts], key=lambda count: silhouette(count) + _CLEAR_LEAD * (count == usual))
 
 
-def _phrases(records: list[Record], segments: Ints) -> Iterator[list[_Phrase]]:
-    """For each segment, the keyphrases that set it apart, each in its commonest spelling."""
-    counts: list[Counter[frozenset[str]]] = [Counter() for _ in range(segments.max() + 1)]
-    spellings: defaultdict[frozenset[str], Counter[str]] = defaultdict(Counter)
+def _phrases(records: list[Record], segments: Ints) -> Iterator[dict[str, float]]:
+    """Each segment's telling keyphrases: how many of its sites have one, times their share of all that do."""
+    counts: list[Counter[str]] = [Counter() for _ in range(segments.max() + 1)]
+    spellings: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for record, segment in zip(records, segments.tolist(), strict=True):
-        phrases = {words_of(record.language).stems(own.text): own.text for own in record.keyphrases if not own.brand}
-        for stems, phrase in phrases.items():
-            counts[segment][stems] += 1
-            spellings[stems][phrase] += 1
+        for phrase in (own.text for own in record.keyphrases if not own.brand):
+            counts[segment][phrase.lower()] += 1
+            spellings[phrase.lower()][phrase] += 1
     for own in counts:
-        telling = Counter({stems: count**2 / spellings[stems].total() for stems, count in own.items()})
-        chosen = telling.most_common(_PHRASES_TRIED)
-        yield [_Phrase(spellings[stems].most_common(1)[0][0], stems, sites) for stems, sites in chosen]
+        telling = Counter({phrase: count**2 / spellings[phrase].total() for phrase, count in own.items()})
+        yield {spellings[phrase].most_common(1)[0][0]: sites for phrase, sites in telling.most_common(_PHRASES_TRIED)}
 
 
-def _name(phrases: list[_Phrase], likeness: Floats) -> str:
+def _name(phrases: dict[str, float], likeness: Floats) -> str:
     """From each phrase's likeness to each of the segment's sites. A later one leans to the sites left out so far."""
-    chosen: list[_Phrase] = []
-    covered, weights = np.zeros(likeness.shape[1]), np.array([phrase.sites for phrase in phrases]) ** 0.25
+    # Phrases may share no word. Its start is enough, or "health care" would stand beside "healthcare".
+    words = [{word[:5].rstrip("s") for word in re.split(r"[ -]", phrase.lower())} for phrase in phrases]
+    chosen, covered, weights = list[str](), np.zeros(likeness.shape[1]), np.array([*phrases.values()]) ** 0.25
     while weights.any() and len(chosen) < _NAMING_PHRASES:
         best = (weights * (likeness - covered / 2).clip(1e-3).sum(axis=1)).argmax()
-        chosen.append(phrases[best])
+        chosen.append(list(phrases)[best])
         covered = np.maximum(covered, likeness[best])
-        weights *= [not _overlap(phrase.stems, phrases[best].stems) for phrase in phrases]
-    return ", ".join(phrase.text for phrase in chosen)
-
-
-def _overlap(stems: frozenset[str], others: frozenset[str]) -> bool:
-    """True also of "health care" and "healthcare"."""
-    return stems == others or any(stem[:5] == other[:5] for stem in stems for other in others)
+        weights *= [own.isdisjoint(words[best]) for own in words]
+    return ", ".join(chosen)

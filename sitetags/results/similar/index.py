@@ -160,17 +160,10 @@ class KnownVectors:
     def of(self, records: list[Record], embed: Embed) -> Iterator[tuple[int, Floats | None]]:
         """Each with the hash of what is embedded."""
         contents = list(map(_content, records))
-        vectors = list(map(self._vector, contents))
-        missing = [place for place, vector in enumerate(vectors) if vector is None]
-        made = {
-            place: vector
-            for place, vector in zip(missing, embed(records[place] for place in missing), strict=True)
-            if vector is not None
-        }
-        if made:
-            for place, vector in zip(made, centred(np.array(list(made.values()))), strict=True):
-                vectors[place] = vector
-        return zip(contents, vectors, strict=True)
+        known = list(map(self._vector, contents))
+        made = embed(record for record, vector in zip(records, known, strict=True) if vector is None)
+        new = iter([None if vector is None else centred(vector[None])[0] for vector in made])
+        return zip(contents, [next(new) if vector is None else vector for vector in known], strict=True)
 
 
 class Builder:
