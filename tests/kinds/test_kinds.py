@@ -85,6 +85,7 @@ JUNK = {
         page("Forge", f"<div id=root></div><p>Votre navigateur n'est pas à jour. Veuillez en changer.</p>{APP}"),
         page("Forge", f"<div id=app><img src=logo.svg><p>Getting things ready for you</p></div>{APP}"),
         page("Forge", f"<h1>Forge</h1>{MENU}<main></main><div>Free delivery on all orders over £50</div>{APP}"),
+        page("Forge", f"<div id=root>{MENU}<span role=progressbar></span></div>{APP}"),
         page("Forge", f"{MENU}<forge-site></forge-site><script type=module src=/site.js></script>"),
     ],
     "gated": [
@@ -102,6 +103,8 @@ JUNK = {
         page("Forge", "<h2>Wir brauchen Ihre Zustimmung</h2><button>Einverstanden</button>"),
         page("Forge", f"{AGE * 2}<p>{'Distilled from grain and bottled by Forge Spirits of Leeds. ' * 2}</p>"),
         page("Forge", "<p>Domain and user<input><input type=password><p>This is a private computer, not a shared one"),
+        page("Forge", f"{CONSENT}<label>Counts</label><p>{'Lets us count the visits. ' * 4}<button>I agree</button>"),
+        page("Forge", f"<h1>One thing</h1><p>We use cookies {'to tailor adverts and ' * 8}more.<button>Fine</button>"),
         page("Sign in to Forge Cloud", "<input type=email><p>New here? Ask your team for an invitation.</p>"),
         page("Forge", "<h1>Forge</h1><p>Please sign in to continue.</p><a href=/g>Sign in with Google</a>"),
         page("Forge", "<h1>Você tem 18 anos?</h1><a href=/a>Sim</a><p>Beba com moderação. " + "Venda proibida. " * 8),
@@ -115,6 +118,8 @@ JUNK = {
     "no_text": ["", page("", "<img src='a.png'>"), page("Home")],
 }
 CONTENT = [
+    page("Forge", f"<nav><a href=/about>About</a></nav><h1>Tomorrow, today.</h1><div>{CONSENT}<button>OK</button>"),
+    page("Nord", f"{MENU}<h2>Timber houses</h2><img src=a.jpg><div></div><script type=module src=/a.js></script>"),
     page("Rose", f"{MENU}<h1>Custom tattoos</h1><p>You must be 18 or older.</p><button>Book now</button>"),
     page("Crumb", f"<h1>Fresh cookies</h1><p>These cookies ship nationwide in tins.<div class=cookie-bar>{CONSENT}"),
     page("Roxy", "<h1>Independent cinema</h1><h2>Now showing</h2><a href=/a>Perfect Days</a><h2>Coming soon</h2>"),

@@ -14,7 +14,7 @@ _SLOGAN_WORDS = 15  # What a site may say beside a gate that stands in its place
 _MOST_LABELS = 15
 _HEADING, _NOTICE, _MENU, _FOOTER = map(int, (Zone.HEADING, Zone.NOTICE, Zone.MENU, Zone.FOOTER))
 _NOT_LABELS = HEAD | _FOOTER | _NOTICE
-_ENDS_A_FORM = _NOT_LABELS | _MENU | int(Zone.CONTROL | Zone.H1)
+_ENDS_A_FORM = _NOT_LABELS | _MENU | Zone.H1.value
 
 
 def find_gate(page: Page, tree: Tree) -> tuple[Kind | None, Page]:
@@ -28,17 +28,20 @@ def find_gate(page: Page, tree: Tree) -> tuple[Kind | None, Page]:
     if (prose := prose_words(rest)) >= ENOUGH_WORDS or _labels(rest) > _MOST_LABELS:
         return None, rest
     # A mere cookie notice has no heading, is brief or is named as one, and lies over a thin page's menu or its way in.
-    is_alone = _labels(rest) <= _LABEL_WORDS and not offers_a_way_in(rest)
+    is_site = _main_heading(rest) and _has_menu(rest)
+    is_alone = not is_site and _labels(rest) <= _LABEL_WORDS and not offers_a_way_in(rest)
     has_the_heading = _main_heading(page) != _main_heading(rest)
     is_wall = has_the_heading or (is_alone and (prose <= 5 or prose_words(page) >= ENOUGH_WORDS))
     # A gate's small print has no wording of its own, but is less than the gate.
-    says_little = prose <= _SLOGAN_WORDS or (is_alone and has_the_heading and _words(page) - _words(rest) > prose)
+    gate_words = sum(map(count_words, page.fragments)) - sum(map(count_words, rest.fragments))
+    says_little = prose <= _SLOGAN_WORDS or (is_alone and has_the_heading and gate_words > prose)
     age = known.kinds["age"]
     if says_little and age in found:
         return (age, rest) if _awaits_an_answer(page, tree) else (None, page)
     if _is_login(rest, tree):
         return known.kinds["login"], rest
-    if says_little and is_wall and len(found) + (has_the_heading and is_alone) > 1 + bool(page.description):
+    is_clear = is_alone and (has_the_heading or prose_words(page) - prose > 2 * _SLOGAN_WORDS)  # Counts as a sentence.
+    if says_little and is_wall and len(found) + is_clear > 1 + bool(page.description):
         return (found[0], rest) if _awaits_an_answer(page, tree) else (None, page)
     return None, rest
 
@@ -48,14 +51,15 @@ def _gate_places(page: Page) -> Iterator[int]:
     known = gate_signs()
     plains = [known.plain(text) for text in page.fragments]
     cores = {place for place, plain in enumerate(plains) if known.sentences.find(plain)}
-    start = None  # A consent form runs from its first sentence to its buttons, whatever purposes it lists between.
+    # A consent form runs from its first sentence to its buttons, whatever purposes it lists between.
+    start, consent = None, known.kinds["consent"]
     for place, zones in enumerate(page.zones):
-        is_answer = zones & Zone.CONTROL and (place in cores or plains[place].partition(" ")[0] in known.labels)
-        if is_answer and start is not None:
+        is_answer = zones & AROUND and (place in cores or consent in map(known.labels.get, plains[place].split()[:2]))
+        if is_answer and zones & Zone.CONTROL and start is not None:
             cores.update(range(start, place))
-        if zones & _ENDS_A_FORM or (zones & Zone.LINK and place in cores):
+        if is_answer or zones & _ENDS_A_FORM:
             start = None
-        elif start is None and known.kinds["consent"] in known.sentences.find(plains[place]).values():
+        elif start is None and consent in known.sentences.find(plains[place]).values():
             start = place
     yield from cores
     for step in (1, -1):
@@ -75,7 +79,7 @@ def _awaits_an_answer(page: Page, tree: Tree) -> bool:
     """A bar or a privacy consultant may use a gate's words, but only in the paragraphs under a heading."""
     known = gate_signs()
     has_form = tree.elements["input"] or any(zones & Zone.CONTROL for zones in page.zones)
-    if not _main_heading(page) or (has_form and not any(zones & _MENU for zones in page.zones)):
+    if not _main_heading(page) or (has_form and not _has_menu(page)):
         return True
     return any(
         (count_words(text) <= 5 and known.plain(text).partition(" ")[0] in known.labels)
@@ -112,10 +116,10 @@ def _labels(page: Page) -> int:
     return len({text for text, zones in page.distinct_fragments() if zones & AROUND and not zones & _NOT_LABELS})
 
 
+def _has_menu(page: Page) -> bool:
+    return any(zones & _MENU for zones in page.zones)
+
+
 def _main_heading(page: Page) -> str:
     headings = [(text, zones) for text, zones in page.body() if zones & (_HEADING | _NOTICE) == _HEADING]
     return max(headings, key=lambda line: line[1] & Zone.H1)[0] if headings else ""
-
-
-def _words(page: Page) -> int:
-    return sum(map(count_words, page.fragments))

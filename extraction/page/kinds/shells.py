@@ -12,7 +12,7 @@ _NOTICE, _FURNITURE = int(Zone.NOTICE), int(Zone.MENU | Zone.FOOTER)
 _MOST_REDIRECT_WORDS = 50
 _BETWEEN = ":not(:is(nav, header, footer, a, noscript, [class*=nav], [class*=header], [class*=footer]) *)"
 _PICTURE = f":is(img, video, iframe, object, embed){_BETWEEN}"
-_PLACE = f":is(main, :is(div, section):is([id], .content, .main, .app):not(#fb-root)){_BETWEEN}"
+_PLACE = f":is(main, [role=progressbar], :is(div, section):is([id], .content, .main, .app):not(#fb-root)){_BETWEEN}"
 _BESIDE_A_MODULE = ":root:has(script[type=module][src]) > body > *"
 _LEFT_EMPTY = f"main:empty, {_BESIDE_A_MODULE}:empty:not(script, link, meta, style, svg, img, br, hr, input)"
 _PLACE_NAME = re.compile("content|view|page|main|mount|app|root", re.I)
@@ -87,7 +87,8 @@ def is_shell(page: Page, tree: Tree) -> bool:
     )
     # Beside the empty element that a framework fills, a few lines with no headline are notices and fallbacks.
     has_headline = any(size > 2 and zones & Zone.HEADING and not zones & _FURNITURE for size, zones in lines)
-    if prose <= (4 if has_headline else 40) and (has_empty_mount(tree) or tree.document.select_one(_LEFT_EMPTY)):
+    is_left_empty = tree.document.select_one(_LEFT_EMPTY) and not tree.document.select_one(_PICTURE)
+    if prose <= (4 if has_headline else 40) and (is_left_empty or has_empty_mount(tree)):
         return True
     words = sum(size for size, zones in lines if not zones & _FURNITURE)
     if not lines or (prose <= 12 and sum("{{" in text for text in page.fragments) >= 3):
