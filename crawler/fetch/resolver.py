@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from ipaddress import ip_address
 from time import monotonic
 from urllib.parse import urlsplit
+from weakref import WeakSet
 
 import pycares
 from aiodns import DNSResolver, error
@@ -61,12 +62,19 @@ class Resolver:
         self._servers = [_server_address(options.dns)] if options.dns else None
         self._turns = asyncio.Semaphore(_AT_ONCE)
         self._channel: DNSResolver | None = None
+        self._channels: WeakSet[DNSResolver] = WeakSet()
         self._lookups = 0
 
     def new_channel(self) -> DNSResolver:
         """A channel with an empty cache. It tries no search domains, which would make dead names into local hosts."""
         flags = pycares.ARES_FLAG_NOSEARCH | pycares.ARES_FLAG_EDNS
-        return DNSResolver(self._servers, flags=flags, timeout=1, tries=5)
+        self._channels.add(channel := DNSResolver(self._servers, flags=flags, timeout=1, tries=5))
+        return channel
+
+    async def aclose(self) -> None:
+        """c-ares goes on with lookups that we gave up on, and one that ends while Python exits can crash it."""
+        for channel in list(self._channels):
+            await channel.close()
 
     async def resolve(self, host: str, *, both_families: bool = True, once: bool = False) -> list[str]:
         """The allowed addresses of a name or an IP literal, IPv4 first. Without `both_families`, one will do."""

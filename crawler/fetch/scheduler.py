@@ -40,7 +40,7 @@ class Scheduler:
     async def run(self, inputs: AsyncIterator[str], visit: Callable[[SiteFetcher], Awaitable[None]]) -> None:
         """Call `visit` for each input, in any order, and again if it raises Postponed."""
         self._visit = visit
-        async with aclosing(self.network.curl), asyncio.TaskGroup() as self._tasks:
+        async with aclosing(self.network.curl), aclosing(self.network.resolver), asyncio.TaskGroup() as self._tasks:
             async for text in inputs:
                 await self._room.acquire()
                 await self._start(parse_site(text), Itinerary())

@@ -3,6 +3,8 @@
 import asyncio
 import socket
 import subprocess
+import sys
+import time
 from base64 import b64encode
 from collections import Counter
 from contextlib import suppress
@@ -13,6 +15,7 @@ import pytest
 from crawler.options import proxy_url
 from loopback import Site, Web, reply
 from tests.crawl.helpers import (
+    arguments,
     by_input,
     crawl,
     lines_in,
@@ -81,6 +84,25 @@ def test_dead_names_make_no_live_one_fail(web):
         web.add(name, Site(None, dns="silent"))
     records = crawl(web, [*silent, *SITES, *(f"dead{number}.test" for number in range(1000))], "--timeout", 3).records
     assert statuses(records) == {"ok": 60, "dns_error": 1200}
+
+
+def test_no_lookup_outlives_the_crawl(web):
+    """One that ends after Python has shut down would crash the process, which here lingers as on a busy machine."""
+    script = (
+        "import ctypes; from sitetags.cli import main; code = main(); print('over', flush=True); "
+        "libc = ctypes.CDLL(None); libc.__cxa_atexit(libc.sleep, 4, None); raise SystemExit(code)"
+    )
+    silent = [f"silent{number}.test" for number in range(30)]
+    for name in silent:
+        web.add(name, Site(None, dns="silent"))
+    command = [sys.executable, "-c", script, *map(str, arguments(web, "-", "--timeout", 3))]
+    with subprocess.Popen(command, env=web.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        process.stdin.write("\n".join([SITES[0], *silent]))
+        process.stdin.close()
+        assert "over\n" in process.stdout
+        time.sleep(0.5)
+        web.sites.clear()  # Now the names get their answer.
+    assert process.returncode == 0
 
 
 def go_down_at(web, name, outage):
