@@ -80,7 +80,10 @@ def test_any_location_gives_a_web_address_or_a_redirect_error(start, rest):
     ("text", "urls"),
     [
         ("a.test", "https://a.test/ https://www.a.test/ http://a.test/ http://www.a.test/"),
-        ("www.a.test:8080/x", "https://www.a.test:8080/x http://www.a.test:8080/x"),
+        (
+            "www.a.test:8080/x",
+            "https://www.a.test:8080/x https://a.test:8080/x http://www.a.test:8080/x http://a.test:8080/x",
+        ),
         ("http://[2001:db8::1]", "http://[2001:db8::1]/ https://[2001:db8::1]/"),
     ],
 )
