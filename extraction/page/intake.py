@@ -14,7 +14,7 @@ from extraction.page.kinds.shells import has_empty_mount, shown
 from extraction.page.kinds.substance import ENOUGH_WORDS, prose_words
 from extraction.page.markup import html_page, tree_page
 from extraction.page.script_data import with_script_data
-from extraction.page.tree import MAX_TAGS, Tree, attribute
+from extraction.page.tree import Tree, attribute
 from extraction.page.visible import HIDDEN_TAG
 from extraction.record import MAX_PAGE_BYTES, Document, Record
 from extraction.text.languages import detect_language
@@ -64,8 +64,8 @@ def _read(document: Document) -> tuple[Page | None, Verdict | None]:
 def _read_markup(html: str, fetch: Record) -> tuple[Page, Verdict | None]:
     tree = Tree(html)
     page = tree_page(tree, fetch.url)
-    if tree.is_cut and page.words < 50:
-        return page, Verdict("too_large", f"The page has over {MAX_TAGS:,} tags, and hardly any text among the first.")
+    if tree.cut_at and page.words < 50:
+        return page, Verdict("too_large", f"The page has over {tree.cut_at:,} tags, and hardly any text among those.")
     gate, page = find_gate(_with_inline_frame(page, tree), tree)
     if gate:
         behind = Tree(html)

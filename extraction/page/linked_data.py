@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from html import unescape
 from typing import Any
 
 import msgspec
@@ -28,7 +27,7 @@ def owner_names(scripts: list[str]) -> list[str]:
     ]
     owners.sort(key=lambda own: own.get("@type") == "Person")
     names = (own.get(key) for own in owners for key in ("name", "alternateName", "legalName"))
-    return [unescape(name[:100]) for name in names if isinstance(name, str)]
+    return [name[:100] for name in names if isinstance(name, str)]
 
 
 def _objects(script: str) -> Iterator[dict[str, Any]]:

@@ -1,7 +1,6 @@
 """HTML to a Page."""
 
 import re
-from html import unescape
 
 from turbohtml import Element, Namespace
 
@@ -27,9 +26,8 @@ def tree_page(tree: Tree, url: str | None, is_gated: bool = False) -> Page:
         if content := meta.attr("content"):
             metas.setdefault((meta.attr("name") or meta.attr("property") or "").lower(), content)
     titles = (title.text.strip() for title in tree.elements["title"] if title.namespace is Namespace.HTML)
-    # Site builders often escape these twice.
-    title = unescape(next(filter(None, titles), None) or metas.get("og:title", ""))
-    description = unescape(metas.get("description") or metas.get("og:description", ""))
+    title = next(filter(None, titles), None) or metas.get("og:title", "")
+    description = metas.get("description") or metas.get("og:description", "")
     page = make_page(url, title, description, *visible_text(tree, is_gated))
     page.is_html, page.hints = True, _hints(tree, metas)
     page.declared_language = attribute(root, "lang") if (root := tree.document.root) else ""

@@ -1,6 +1,7 @@
 """Text as a reader sees it: single spaces, nothing unseen, and no damage from a wrong encoding."""
 
 import re
+from html import unescape
 from itertools import accumulate
 
 # Control characters, soft hyphens, direction marks, icon fonts and lone surrogates. Joiners stay: Persian needs them.
@@ -10,6 +11,7 @@ _LATIN_TRAIL = "\x80-\xbf" + bytes(range(0x80, 0xA0)).decode("cp1252", "ignore")
 _CYRILLIC_TRAIL = "ЂЃђЉЊЌЋЏљњќћџЎўЈЅѕѓ°±µ¶‚†‡‰‹€"
 # Spares nearly all pages the repair, which would double their cost.
 _MAY_BE_GARBLED = re.compile(f"[ÂÃÄÅÎÏÐÑ×ØÙĂĹ][{_LATIN_TRAIL}]|[à-ðăĺ][{_LATIN_TRAIL}]{{2}}|[РС][{_CYRILLIC_TRAIL}]")
+_ENTITY = re.compile(r"&#?\w{1,10};")  # Site builders often escape their text twice.
 _DAMAGE = re.compile("\ufffd|Ã[\xa1-\xa9\xac-\xba\xbc-\xbf]|â€")
 _SPACED_WORD = re.compile("[^\\s\x21-\x2c./:-@\u2e80-\ud7ff]+")
 _PILE_OF_MARKS = re.compile(r"([^\w\s]{30})[^\w\s]+")  # Normalising one takes time in the square of its height.
@@ -18,6 +20,7 @@ _MOST_REPAIRED = 300_000  # Characters, which is more than a page's tags are tak
 
 
 def tidy(texts: list[str]) -> list[str]:
+    texts = [_ENTITY.sub(lambda entity: unescape(entity[0]), text) if "&" in text else text for text in texts]
     uncommon = "".join([text for text in texts if not text.isascii()])
     if _MAY_BE_GARBLED.search(uncommon):
         starts = accumulate(map(len, texts), initial=0)

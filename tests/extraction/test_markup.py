@@ -125,6 +125,21 @@ def test_the_walk_ends_though_the_parser_copies_unclosed_tags():
     assert 1000 < page.words < 20_000
 
 
+def test_a_pile_of_unclosed_tags_cuts_the_page_short():
+    unclosed, closed = ("".join(f"<b id={n}>{end}" for n in range(600)) + "<p>gates" * 9000 for end in ("", "</b>"))
+    assert (html_page(unclosed).words, html_page(closed).words) == (7399, 9000)
+
+
+def test_text_that_was_escaped_twice_is_read():
+    page = html_page("<title>A &amp;amp; B</title><p>ch&amp;egrave;vre, R&amp;D; ?a&amp;copy=1")
+    assert page.fragments == ["A & B", "chèvre, R&D; ?a&copy=1"]
+
+
+def test_a_filled_slot_shows_only_what_fills_it():
+    shadow = "<template shadowrootmode=open><p><slot name=a>Default</slot><p><slot name=b>Oars</slot></template>"
+    assert html_page(f"<x-y>{shadow}<p slot=a>Kayaks</x-y>").fragments == ["Oars", "Kayaks"]
+
+
 WORDS = st.from_regex("[a-z]{2,6}", fullmatch=True)
 SHOWN = ["<div>{}</div>", "<nav><ul><li>{}</ul></nav>", "<b> {} </b>", "<x-y>{}</x-y>", "<table><td>{}</table>"]
 UNSEEN = ["<template>{}</template>", "<section hidden>{}</section>", "<object>{}</object>"]
