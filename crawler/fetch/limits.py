@@ -96,7 +96,6 @@ class Limits:
         self.options = options
         self.places = asyncio.Semaphore(options.concurrency)
         self._most_started = max(options.concurrency * _STARTED_PER_PLACE, 64)
-        self._admitting = asyncio.Lock()
         self.started = self.page_bytes = 0
         self.addresses: WeakValueDictionary[str, Address] = WeakValueDictionary()
         self.of_address = lru_cache(_IDLE_ADDRESSES_KEPT)(self._of_address)
@@ -104,9 +103,8 @@ class Limits:
 
     async def admit(self) -> "SiteSlot":
         """When far ahead, it lets room gather, since sites cost less CPU in bursts than one by one."""
-        async with self._admitting:  # In turn, or the list would take every burst from the postponed sites.
-            while self.started >= self._most_started or self.page_bytes > _MAX_PAGE_BYTES_HELD:
-                await asyncio.sleep(min(self.started / 1000, 1))
+        while self.started >= self._most_started or self.page_bytes > _MAX_PAGE_BYTES_HELD:
+            await asyncio.sleep(min(self.started / 1000, 1))
         self.started += 1
         await self.places.acquire()
         return SiteSlot(self)

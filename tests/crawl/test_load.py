@@ -139,26 +139,19 @@ def test_fetching_runs_only_so_far_ahead_of_tagging(page_bytes, most):
     asyncio.run(asyncio.wait_for(run_ahead(), 60))
 
 
-def test_a_page_that_waits_for_the_browser_still_counts_and_room_is_given_in_turn():
-    async def compete():
-        limits, admitted = Limits(CrawlOptions()), []
-
-        async def take(name, count):
-            for _ in range(count):
-                await limits.admit()
-                admitted.append(name)
-
+def test_a_page_that_waits_for_the_browser_still_counts():
+    async def render():
+        limits = Limits(CrawlOptions())
         shell = await limits.admit()
         shell.rest(101_000_000)
         await shell.resume()
-        takers = asyncio.gather(take("list", 5), take("postponed", 1))
+        admitting = asyncio.create_task(limits.admit())
         await shell.wait(asyncio.sleep(0.05))
-        assert not admitted
+        assert not admitting.done()
         shell.leave()
-        await takers
-        assert admitted[:2] == ["list", "postponed"]
+        await admitting
 
-    asyncio.run(asyncio.wait_for(compete(), 60))
+    asyncio.run(asyncio.wait_for(render(), 60))
 
 
 def test_an_address_that_has_stopped_answering_is_not_tried_for_each_name(web, count=600):
