@@ -147,7 +147,10 @@ class HomepagesSpider(scrapy.Spider):
         self._items.task_done()
 
     def _item_failed(self, failure: Failure) -> None:
-        self._close(failure.value)
+        error = failure.value
+        if isinstance(error, AttributeError) and error.obj is None and error.name in Item.__annotations__:
+            error = SitetagsError("A pipeline in ITEM_PIPELINES returned None; its process_item must return the item.")
+        self._close(error)
         self._item_left()
 
     def _close(self, error: BaseException | None) -> None:

@@ -166,6 +166,7 @@ def _find_columns(name: str, rows: list[Cells]) -> list[int]:
         lambda n, cells: bool(cells) and all(map(_PICTURE.search, cells)),
         lambda n, cells: not cells and is_whole,
         lambda n, cells: any(cell_at(row, n + 1).endswith("offsite") for row in top),  # Our own `url`, of an export.
+        lambda n, cells: n > 0 and any(row[:3] == ["input", "domain", "url"] for row in top),  # A file of ours.
         lambda n, cells: bool(cells) and all(_BARE_ADDRESS.fullmatch(trim(cell)) for cell in cells),
         lambda n, cells: n not in headed and all(isinstance(cell, Link) and not is_site(cell) for cell in cells),
     ]

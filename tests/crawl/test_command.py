@@ -168,7 +168,18 @@ class NoTables:
         assert len(item.parts["similarity"]) == len(item.vectors)
         item.candidates = [own for own in item.candidates if "table" not in own.text]
         return item
+
+class Forgetful:
+    def process_item(self, item):
+        pass
 """
+
+
+def test_a_pipeline_that_returns_nothing_is_named_as_the_cause(web, listed, tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text(MY_PIPELINES)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    done = scrapy_crawl(web, "-a", f"domains={listed}", "-s", 'ITEM_PIPELINES={"mine.Forgetful": 250}')
+    assert done.returncode and "must return the item" in done.stderr
 
 
 def test_a_users_pipelines_stand_between_the_stages_and_read_change_or_drop_an_item(web, listed, tmp_path, monkeypatch):

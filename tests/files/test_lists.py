@@ -141,6 +141,7 @@ def test_no_cell_is_lost_or_merged(read, content, expected):
         "Account,Owner,Email\nA,j.mueller,x@a.test\nB,k.schmidt,x@b.test\n",
         "Account,Logo,Where\nA,a.png,a.test\nB,b.png,b.test\n",
         "Firma;Betreuer;Netz\nA;j.mueller;a.test\nX;j.mueller;\nB;k.schmidt;b.test\n",
+        "input,domain,url,score,matched\na.test,a.test,https://c.test/,1,d.test\nb.test,b.test,https://b.test,1,d.test\n",
         "Website,status,url,offsite\na.test,ok,https://buyer.test/,True\nb.test,ok,https://b.test/,False\n",
     ],
 )
