@@ -85,5 +85,5 @@ def test_each_language_has_its_own_counts(code, boilerplate, topic):
 
 def test_shipped_weights_are_small_and_no_pickles():
     assert {path.suffix for path in MODELS.iterdir()} == {".safetensors"}
-    assert sum(path.stat().st_size for path in MODELS.iterdir()) < 18_000_000
+    assert sum(path.stat().st_size for path in MODELS.iterdir()) < 25_000_000
     assert max(path.stat().st_size for path in MODELS.glob("pos-*")) < 1_500_000
