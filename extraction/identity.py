@@ -164,13 +164,18 @@ def _unicode(host: str) -> str:
         return host
 
 
-def _is_address(host: str) -> bool:
+def is_address(host: str) -> bool:
     return ":" in host or host.replace(".", "").isdigit()
 
 
 def has_known_ending(host: str) -> bool:
     known = host.endswith(_RESERVED_ENDINGS) or _suffixes().privatesuffix(_unicode(host), accept_unknown=False)
-    return bool(known) or _is_address(host)
+    return bool(known) or is_address(host)
+
+
+def is_real_site(text: str) -> bool:
+    """As `is_site`, but not of "Node.js", which has only the form of one."""
+    return is_site(text) and has_known_ending(host_of(text))
 
 
 def is_platform(host: str) -> bool:
@@ -181,10 +186,10 @@ def is_platform(host: str) -> bool:
 def registrable_domain(host: str) -> str:
     """The part of a host that one owner holds, in Unicode: "shop.acme.co.uk" gives "acme.co.uk"."""
     host = _unicode(host)
-    return host if _is_address(host) else _suffixes().privatesuffix(host) or host
+    return host if is_address(host) else _suffixes().privatesuffix(host) or host
 
 
 def site_name(url: str | None) -> str:
     """The host without "www." and its public suffix: "https://www.acme.co.uk/" gives "acme"."""
     host = _unicode(host_of(url)).removeprefix("www.")
-    return "" if _is_address(host) else host.removesuffix(f".{_suffixes().publicsuffix(host)}")
+    return "" if is_address(host) else host.removesuffix(f".{_suffixes().publicsuffix(host)}")

@@ -11,7 +11,7 @@ from crawler.fetch.client import Client
 from crawler.fetch.failure import FetchError, Stage
 from crawler.fetch.limits import Clock
 from crawler.fetch.tls import Trust
-from extraction.identity import Site
+from extraction.identity import Site, is_address
 
 _FINAL = ("robots_denied", "not_html", "too_large", "needs_browser")  # The site was found, and this is its answer.
 
@@ -25,9 +25,8 @@ class Attempt(NamedTuple):
 
 def attempts_for(site: Site) -> Iterator[Attempt]:
     """A bad certificate for another name comes after plain HTTP, since the page behind it is often another site's."""
-    is_address = ":" in site.host or site.host.replace(".", "").isdigit()
     bare = site.host.removeprefix("www.")
-    others = [] if is_address or "." not in bare else [f"www.{bare}" if bare == site.host else bare]
+    others = [] if is_address(site.host) or "." not in bare else [f"www.{bare}" if bare == site.host else bare]
     hosts = [f"[{site.host}]" if ":" in site.host else site.host, *others]
     https, http = [("https", 443, Trust.VALID), ("https", 443, Trust.OWN_NAME)], [("http", 80, Trust.ANY)]
     preferred = http + https if site.scheme == "http" or site.port == 80 else https + http

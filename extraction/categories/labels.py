@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from extraction.categories.categories import Entry, Lineage
 from extraction.errors import SitetagsError
-from extraction.identity import has_known_ending, host_of, is_site
+from extraction.identity import is_real_site
 from extraction.tables.cells import input_of
 from extraction.tables.reading import read_rows
 
@@ -72,10 +72,10 @@ def read_labels(path: Path) -> list[Label]:
 
 
 def _holds_examples(rows: list[list[str]]) -> bool:
-    """Whether a column's filled cells are mostly sites or emails. "Node.js" is neither."""
+    """Whether a column's filled cells are mostly sites or emails."""
     rows = [re.split("[,;]", row[0]) if len(row) == 1 else row for row in rows]
     cells = [(place, input_of(cell.strip())) for row in rows for place, cell in enumerate(row) if cell]
-    sites = Counter(place for place, cell in cells if is_site(cell) and has_known_ending(host_of(cell)))
+    sites = Counter(place for place, cell in cells if is_real_site(cell))
     return any(2 * sites[place] >= max(count, 3) for place, count in Counter(place for place, _ in cells).items())
 
 
@@ -107,8 +107,9 @@ def _find_delimiter(path: Path, lines: list[str]) -> str:
 def _find_header(rows: list[list[str]]) -> int | None:
     """Only titles, which are narrower, stand above it. So a label such as "Industry" is not taken for one."""
     widths = [sum(map(bool, row)) for row in rows[:_HEADER_ROWS]]
-    found = (n for n, width in enumerate(widths) if len(_columns(rows[n])) > (width <= max(widths[:n], default=0)))
-    return max(found, key=lambda n: len(_columns(rows[n])), default=None)
+    headings = [len(_columns(row)) for row in rows[:_HEADER_ROWS]]
+    found = (n for n, count in enumerate(headings) if count > 1 or (count and widths[n] > max(widths[:n], default=0)))
+    return max(found, key=headings.__getitem__, default=None)
 
 
 def _labels(rows: list[list[str]]) -> list[Label]:

@@ -48,9 +48,9 @@ class _Graph:
         """Add a node. An input is another node's name, or a constant array."""
         names = []
         for value in inputs:
-            names.append(value if isinstance(value, str) else f"constant{len(self._constants)}")
             if not isinstance(value, str):
-                self._constants.append(numpy_helper.from_array(np.asarray(value), names[-1]))
+                self._constants.append(numpy_helper.from_array(np.asarray(value), f"constant{len(self._constants)}"))
+            names.append(value if isinstance(value, str) else self._constants[-1].name)
         output = f"node{len(self._nodes)}"
         self._nodes.append(helper.make_node(kind, names, [output], **attributes))
         return output

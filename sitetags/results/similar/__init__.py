@@ -9,7 +9,7 @@ import numpy as np
 
 from extraction.arrays import Floats, Ints
 from extraction.errors import SitetagsError
-from extraction.identity import has_known_ending, host_of, is_site
+from extraction.identity import is_real_site, is_site
 from extraction.record import Record
 from extraction.similarity import unit
 from extraction.text.tokens import words_of
@@ -65,7 +65,7 @@ class Similar(IndexedRecords):
                 raise SitetagsError(f"There is nothing to compare for {record.input}: {why}.")
             if term not in found and term.lower().endswith((".csv", ".tsv", ".txt", ".xlsx")):
                 raise SitetagsError(f"{term} looks like a file; to use its sites, give --examples {term}.")
-            if term not in found and is_site(term) and has_known_ending(host_of(term)):  # "node.js" is a word.
+            if term not in found and is_real_site(term):
                 raise SitetagsError(
                     f"{self.path} has no record of {term}; crawl it into that file, or describe it in words."
                 )
