@@ -19,7 +19,7 @@ import numpy as np
 
 from extraction.arrays import MODELS, Floats, Mask, Tensors, text_hash
 from extraction.categories.categories import Categories, Entry, Lineage, softmax
-from extraction.categories.learning import OWN_WEIGHT, USUAL_ROOT_SHARE, from_texts, kinship, learn
+from extraction.categories.learning import OWN_WEIGHT, USUAL_ROOT_SHARE, from_texts, kinship, learn, own_directions
 from extraction.categories.vectors import WIDTH, embed, load_embedder, sketch
 from extraction.files.reading import open_input
 from extraction.similarity import unit
@@ -90,7 +90,7 @@ def _space(sites: Floats, kinds: list[str], names: Floats) -> Tensors:
 def _lessons(space: Tensors, sites: Floats, names: Floats, members: list[list[int]]) -> Tensors:
     """Kernel ridge regression from a name to the centre of its sites and the root of their share."""
     known = unit(names - space["label_mean"]).astype(np.float16).astype(np.float32)  # As it is shipped.
-    features, own = unit((sites - space["mean"]) @ space["whitening"]), unit(known @ space["whitening"])
+    features, own = unit((sites - space["mean"]) @ space["whitening"]), own_directions(known, space)
     centres, counts = unit(own + [features[rows].sum(axis=0) for rows in members]), np.array(list(map(len, members)))
     wanted = np.column_stack([centres - OWN_WEIGHT * own, np.sqrt(counts / len(sites)) - USUAL_ROOT_SHARE])
     kernel = kinship(known, known) + np.diag(0.15 * (1 + 5 / counts))

@@ -12,15 +12,16 @@ from extraction.encoder.embedder import Embedder
 from extraction.similarity import unit
 
 FOLDS = 5
-OWN_WEIGHT = 0.5  # Of a name's own vector, beside what the known names add.
+OWN_WEIGHT = 0.7  # Of a name's own direction, beside what the known names add.
 USUAL_ROOT_SHARE = 0.03  # A name like no known one is taken to fit a site in a thousand.
+_LANDMARK_SHARPNESS = 8
 
 # These make scores from names alone come near to probabilities, on the training pages.
 _SHARPNESS, _SHARE_WEIGHT = 17, 0.25
 # The bar falls as a list covers more of the web, since it is likelier meant for every site.
-_COVERAGES, _BARS = (0, 0.2), (6.8, 1.3)
+_COVERAGES, _BARS = (0, 0.2), (7, 1.3)
 
-_NAME_WORTH = 10  # In examples.
+_SKILLS, _NAME_WORTHS = (0.1, 0.4), (0.1, 10)  # A worth is in examples.
 _START_SHARPNESS, _PULL_TO_START = 14, 0.2
 _STEPS, _STEP_SIZE = 40, 0.45
 _CHUNK = 2048
@@ -33,6 +34,12 @@ def kinship(names: Floats, known: Floats) -> Floats:
     return np.asarray(np.exp(1.5 * (names @ known.T - 1)))
 
 
+def own_directions(names: Floats, space: Tensors) -> Floats:
+    """Halfway from each name to the groups of sites nearest to it, since a name is worded unlike any site."""
+    directions, landmarks = unit(names @ space["whitening"]), space["landmarks"].astype(np.float32)
+    return unit(directions + unit(softmax(_LANDMARK_SHARPNESS * directions @ landmarks.T) @ landmarks))
+
+
 def _meanings(vectors: Floats, space: Tensors) -> tuple[Floats, Floats]:
     """For each text, where its sites lie and what share of all sites they are.
 
@@ -41,7 +48,7 @@ def _meanings(vectors: Floats, space: Tensors) -> tuple[Floats, Floats]:
     names, known, lessons = unit(vectors - space["label_mean"]), space["known"], space["lessons"].astype(np.float32)
     chunks = np.split(names, range(_CHUNK, len(names), _CHUNK))
     added = np.vstack([kinship(chunk, known.astype(np.float32)) @ lessons for chunk in chunks])
-    directions = unit(OWN_WEIGHT * unit(names @ space["whitening"]) + added[:, :-1])
+    directions = unit(OWN_WEIGHT * np.vstack([own_directions(chunk, space) for chunk in chunks]) + added[:, :-1])
     return directions, (USUAL_ROOT_SHARE + added[:, -1]).clip(USUAL_ROOT_SHARE, 0.9) ** 2
 
 
@@ -100,9 +107,17 @@ def _surprise(scale: float, logits: Floats, answers: Ints) -> float:
     return float(5 * np.log(scale) ** 2 - np.log(chances + 1e-6).sum())
 
 
+def _name_worth(logits: Floats, answers: Ints) -> float:
+    """Next to nothing for names that sort the examples no better than luck, as "Gold" and "Silver" would."""
+    luck = 1 / logits.shape[1]
+    skill = (np.mean(logits.argmax(axis=1) == answers) - luck) / (1 - luck)
+    return float(np.interp(skill, _SKILLS, _NAME_WORTHS))
+
+
 def _fit(start: Categories, features: Floats, answers: Ints) -> Floats:
     """Logistic regression by Adam, held near each category's centre. A row has its weights and then its bias."""
-    centres, width = _NAME_WORTH * unit(start.weights), start.weights.shape[1]
+    width = start.weights.shape[1]
+    centres = _name_worth(features[:, :width] @ start.weights.T, answers) * unit(start.weights)
     np.add.at(centres, answers, features[:, :width])
     prior = np.pad(_START_SHARPNESS * unit(centres), ((0, 0), (0, features.shape[1] - width)))
     weights, drift, spread = prior.copy(), np.zeros_like(prior), np.zeros_like(prior)

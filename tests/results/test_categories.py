@@ -8,7 +8,7 @@ import pytest
 
 from extraction.categories.categories import Categories, Entry
 from extraction.categories.choice import load_categories
-from extraction.categories.learning import learn
+from extraction.categories.learning import from_texts, learn
 from extraction.errors import SitetagsError
 from extraction.record import Keyphrase, Record
 from extraction.similarity import unit
@@ -76,7 +76,7 @@ def test_naics_is_less_sure_outside_english(embedder):
     [vector] = embedder.vectors([record("bank.test", SITES["bank"])])
     naics = load_categories(Path("naics"), embedder.embedder)[0]
     english, other = (naics.best(vector, language)[0] for language in ("en", "ja"))
-    assert english.code == other.code and 0.8 < other.score < 0.9 < english.score
+    assert english.code == other.code and 0.8 < other.score < english.score - 0.03
 
 
 def test_a_second_tier_is_given_where_there_is_one(place):
@@ -198,6 +198,15 @@ def test_examples_that_teach_nothing(crawl, table, message):
     Path("examples.csv").write_text(table)
     assert message in run_sitetags("learn", "tags.jsonl", "examples.csv", "-o", "my.categories", code=1).stderr
     assert not Path("my.categories").exists()
+
+
+def test_examples_outweigh_names_that_mislead(embedder):
+    texts = [", ".join(["Welcome", *phrases[n : n + 3]]) for phrases in TRADES.values() for n in range(3)]
+    vectors = np.array(list(embedder.vectors(record("site.test", text) for text in texts)))
+    start = from_texts({(Entry(name),): [name] for name in ("Dentist", "Bakery")}, embedder.embedder())
+    answers = np.repeat([0, 1], 3)
+    assert (start.logits(vectors).argmax(axis=1) != answers).all()
+    assert (learn(start, vectors, answers)[1].argmax(axis=1) == answers).all()
 
 
 @pytest.mark.parametrize("noise", [1.5, 3])
