@@ -20,21 +20,24 @@ _DIVIDER = re.compile(
 _QUOTED = re.compile(r"[«„“\"「]([^«»„“”\"「」]{2,40})[»“”\"」]")
 _COPYRIGHT = re.compile(r"©|\bcopyright\b|\(c\)", re.IGNORECASE)
 _RIGHTS = (
-    r"(?:all|alle|tous|todos|tutti|wszelkie|все) (?:ri|re|dr|los|os|i |pr|пр)|derechos|powered|privacy"
+    r"(?:all|alle|tous|todos|tutti|wszelkie|все) (?:ri|re|dr|los|os|i |pr|пр)|derechos|powered|privacy|版[权權]所有"
     r"|\b(?:(?:designed|website|site) by|is a (?:registered )?trademark|sitemap|terms)"
 )
 _HOLDER = re.compile(
-    r"(?:\(c\)|\W|\d{4}|\d\d\b|copyright|by\b|present\b|all rights reserved)*+"
-    rf"(?!{_RIGHTS})(.{{2,70}}?)(?:[|©•·–—(]|(?<!\b\w)(?<!\b(?:St|Dr|Co))[.,] | - |\W*(?:(?:19|20)\d\d|{_RIGHTS})|$)",
+    r"(?:\(c\)|\W|\d{4}|\d\d\b|copyright|by\b|(?-i:par|por|door)\b|版[权權]所有|present\b|all rights reserved)*+"
+    rf"(?!{_RIGHTS})(.{{2,70}}?)"
+    rf"(?:[|©•·–—(]|(?<!\b\w)(?<!\b(?:St|Dr|Co|Sp))[.,] | - |\W*(?:(?:19|20)\d\d|{_RIGHTS})|$)",
     re.IGNORECASE,
 )
 _GREETING = re.compile(
     r"(?:welcome to|(?:the )?(?:official )?(?:home ?page|home|(?:web ?)?site) (?:of|for)|logo(?: of| for| de)?"
-    r"|(?:herzlich )?willkommen(?: bei| im| auf)?|bienvenue(?: chez| sur| à)?|bienvenidos?(?: a)?|welkom(?: bij| op)?"
+    r"|(?:herzlich )?willkommen(?: bei| im| auf)?|bienvenidos?(?: a)?|welkom(?: bij| op)?"
+    r"|bienvenue(?: chez| sur(?: le site(?: de| du)?)?| à)?|velkommen til|välkommen till|tervetuloa|witamy(?: w)?"
     r"|benvenut[io](?: a| su)?|(?:go|back|return) to|site officiel(?: de| du)?|официальный сайт|startseite|accueil"
     r"|главная(?: страница)?)(?: |$)|(?:https?://)?www\.|https?://"
     r"|(?:welcome|ind(?:ex|ice)|top|about us|log ?[io]n|sign in|untitled(?: document)?|in[ií]cio|strona główna|hjem"
     r"|bem-vind[oa]s?|an? .* company|default|my ?site|site name|начало|новости|на главную|hoş geldiniz"
+    r"|aktualności|hlavní stránka|úvod|acasă|etusivu|forside|startsida|meine homepage"
     r"|ようこそ|トップ(?:ページ)?)$",  # But "Top Gear" is a name.
     re.IGNORECASE,
 )
@@ -42,6 +45,7 @@ _AFTERWORD = re.compile(
     r"(?:^|[ _-])(?:(?:official |company |main )?(?:logo|(?:home|landing) ?page|web ?site)|official site)\b.*"
     r"| an? .* company$|, (?:an?|the|your|de|le|la|el|il|uw|ihre?|votre|tu|su) .*"
     r"|(?<!funeral)(?<!nursing)(?<! care)(?<! at) home$|官网|官方网站|(?:网站)?首页|首頁|公式(?:サイト)?|[®™℠]"
+    r"| (?:resmi (?:web )?sitesi|hivatalos (?:honlapja|oldala))$"
     r"|の?ホームページ.*|^欢迎(?:访问|光临|来到)|에 오신 것을.*",
     re.IGNORECASE,
 )
@@ -106,7 +110,7 @@ def _in_footer(name: str, page: Page) -> bool:
 def _oddness(name: str) -> float:
     """Votes lost for looking like a slogan or an address."""
     words = name.split()
-    small = sum(word.islower() and len(word) > 3 for word in words) + sum(map(name.count, "のをら的"))
+    small = sum(word.islower() and len(word) > 3 for word in words) + sum(map(name.count, "のをら的?？"))
     too_long = max(len(words) - 4, 0 if name.isascii() else (len(latin_words(name)) - 8) / 2, 0)
     shouts = name.isupper() and len(name) > 5
     return 0.5 * (small + too_long + shouts + ("," in name)) + bool(_ADDRESS.search(name))
@@ -142,5 +146,5 @@ def _copyright_holder(page: Page) -> str:
     for fragment, zones in zip(reversed(page.fragments), reversed(page.zones), strict=True):
         if ("©" in fragment or zones & _FOOTER) and (sign := _COPYRIGHT.search(fragment)):
             holder = _HOLDER.match(fragment[sign.end() :][:200])
-            return holder[1] if holder else fragment[: sign.start()][-70:]
+            return holder[1] if holder else fragment[: sign.start()] if sign.start() <= 70 else ""
     return ""

@@ -14,6 +14,7 @@ _LEGAL_FORMS = (
     r"|corp|(?<![&+] )(?<!and )(?<!, )co(?:\.?,?ltd)?"
     r"|g?gmbh(?: [&+] co\.? kg)?|kg|ohg|gbr|ug|e\. ?[vk]|[bn]\.?v|s\.?a\.?s|s\.?a\.?r\.?l|s\.?r\.?[lo]|s\.r\.o"
     r"|(?-i:AG|AB|AS|SE|S\.?[AL]|SpA)|s\.[al]|n\.a|s\.p\.a|sp\.? z o\.? ?o|a/s|aps|oyj?|kft|zrt|ltd\.? şti|a\.ş|е?оод"
+    r"|a\.s|s\.a\.c|d\.o\.o|(?-i:SIA|UAB|OÜ|Bt)|sdn\.? bhd|ges\.?m\.?b\.?h|[aα]\.[eε]"
 )
 _LEGAL_ENDING = re.compile(rf"(?=[, ])(?:[, ]++(?:{_LEGAL_FORMS})\.?){{1,3}}$", re.IGNORECASE)
 _LEGAL_FORM = re.compile(
