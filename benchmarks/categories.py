@@ -10,6 +10,8 @@ import json
 import random
 import time
 from argparse import ArgumentParser
+from collections import Counter
+from itertools import repeat
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -21,7 +23,7 @@ from extraction.categories import Categoriser
 from extraction.categories.categories import Categories
 from extraction.categories.choice import load_categories
 from extraction.categories.labels import Label
-from extraction.categories.learning import from_texts, learn, suited
+from extraction.categories.learning import allowing_for_outsiders, from_texts, learn, suited
 from extraction.files.reading import open_input
 from extraction.options import METHODS, TagOptions
 from extraction.record import Category, Record
@@ -69,14 +71,40 @@ def built_in(records: list[Record], truth: dict[str, dict[str, Any]], language: 
         )
 
 
+def taught(start: Categories, examples: list[tuple[Record, str]], others: list[tuple[Record, str]]) -> Categories:
+    names = [lineage[0].name for lineage in start.lineages]
+    rows = [(record.vector, names.index(name)) for record, name in examples if record.vector]
+    vectors, answers = map(np.array, zip(*rows, strict=True))
+    listed = np.array([record.vector for record, _ in others if record.vector], np.float32)
+    return allowing_for_outsiders(*learn(start, vectors.astype(np.float32), answers), listed)
+
+
+def outsiders(sites: list[tuple[Record, str]]) -> None:
+    """Learns three categories from 20 examples each, beside a list that is mostly of others."""
+    common = [name for name, count in Counter(name for _, name in sites).items() if count >= 35]
+    inside, outside = [], []
+    for seed in range(DRAWS):
+        shuffled, names = random.Random(seed).sample(sites, len(sites)), random.Random(seed).sample(common, 3)
+        examples = [site for name in names for site in [own for own in shuffled if own[1] == name][:20]]
+        others = [site for site in shuffled if site not in examples]
+        categories = taught(named(names), examples, others)
+        inside += [(first(categories, record), name) for record, name in others if name in names]
+        outside += [first(categories, record) for record, name in others if name not in names]
+    sure = [guess.name == name for guess, name in [*inside, *zip(outside, repeat(""))] if guess.score >= SURE]
+    print(
+        f"  3 learned, and {len(outside) / (len(inside) + len(outside)):.0%} of the list outside them: "
+        f"{mean(guess.name == name for guess, name in inside):.1%} of the insiders right; of the outsiders "
+        f"{mean(not guess.name for guess in outside):.1%} get none and "
+        f"{mean(guess.score >= 0.5 for guess in outside):.1%} score 0.5; {mean(sure):.1%} of the sure ones right"
+    )
+
+
 def own_labels(title: str, sites: list[tuple[Record, str]]) -> None:
     names = sorted({name for _, name in sites})
     start, learned = named(names), []
     for seed in range(DRAWS):
         shuffled = random.Random(seed).sample(sites, len(sites))
-        examples = [(record.vector, names.index(name)) for record, name in shuffled[:EXAMPLES] if record.vector]
-        vectors, answers = map(np.array, zip(*examples, strict=True))
-        categories = learn(start, vectors.astype(np.float32), answers)[0]
+        categories = taught(start, shuffled[:EXAMPLES], shuffled[EXAMPLES:])
         learned += [first(categories, record).name == name for record, name in shuffled[EXAMPLES:]]
     both = start, as_exported(start, [record for record, _ in sites])
     alone, together = (mean(first(own, record).name == name for record, name in sites) for own in both)
@@ -84,6 +112,7 @@ def own_labels(title: str, sites: list[tuple[Record, str]]) -> None:
         f"{title}, {len(sites)} sites ({sum(not record.vector for record, _ in sites)} not assessed): {alone:.1%} by "
         f"names, {together:.1%} by names as a list, {mean(learned):.1%} learned from {EXAMPLES}"
     )
+    outsiders(sites)
 
 
 def cost(records: list[Record]) -> None:

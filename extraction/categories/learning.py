@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from extraction.arrays import Floats, Ints, Tensors, shipped
-from extraction.categories.categories import Categories, Lineage, softmax
+from extraction.categories.categories import Categories, Lineage, nearness, softmax
 from extraction.categories.vectors import embed
 from extraction.encoder.embedder import Embedder
 from extraction.similarity import unit
@@ -28,6 +28,7 @@ _CHUNK = 2048
 
 _LEAST_SITES, _LEAST_COVERED = 50, 0.3  # With less, names gain nothing from a list, and flag more outsiders.
 _ROUNDS, _WORTH_BESIDE_GUESSES, _MOST_GUESSED = 2, 7, 20  # The last two are in sites.
+_LEAST_PERCENT_OF_THE_WEB = 15  # So much always clears the bar, since examples may be only the clearest cases.
 
 
 def kinship(names: Floats, known: Floats) -> Floats:
@@ -99,6 +100,25 @@ def learn(start: Categories, vectors: Floats, answers: Ints) -> tuple[Categories
     height = min(low, usual - 1.5)  # A few like examples say little of how far the next may stray.
     bar = np.array([height - 0.5, max(4 / (usual - height), 1)])
     return replace(start, weights=weights[:, :-1], biases=weights[:, -1], bar=bar), held_out
+
+
+def allowing_for_outsiders(learned: Categories, held_out: Floats, others: Floats) -> Categories:
+    """Raises the bar to where the examples are likeliest to have been drawn from those of the `others` that clear it.
+
+    The examples alone can't tell how much of their list is of no category.
+    """
+    if len(others) < _LEAST_SITES:
+        return learned
+    web = np.hstack([learned.landmarks, nearness(learned.landmarks, learned.landmarks)]) @ learned.weights.T
+    highest = np.percentile(np.logaddexp.reduce(web + learned.biases, axis=1), 100 - _LEAST_PERCENT_OF_THE_WEB)
+    lowest, listed = learned.bar[0], learned.logits(others)
+
+    def likelihood(raised: Categories) -> float:
+        odds = (raised.fit(held_out) + 1e-6) / (raised.fit(listed).mean() + 1e-6)
+        return float(np.log(odds).sum() - raised.bar[0])  # A few examples' luck must not raise it.
+
+    heights = np.linspace(lowest, max(lowest, highest), 40)
+    return max((replace(learned, bar=np.array([height, 1])) for height in heights), key=likelihood)
 
 
 def _surprise(scale: float, logits: Floats, answers: Ints) -> float:

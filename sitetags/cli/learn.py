@@ -18,6 +18,7 @@ from sitetags.results.embedding import SiteEmbedder
 from sitetags.results.examples import Lesson, read_examples, teach
 
 _CONFUSIONS, _LOST = 5, 20
+_MANY_OUTSIDE = 0.3
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -57,6 +58,11 @@ def _summary(lesson: Lesson) -> str:
     confusions = Counter(pair for pair in zip(lesson.answers, lesson.held_out, strict=True) if pair[0] != pair[1])
     if confused := [[*pair, f"{sites:,}"] for pair, sites in confusions.most_common(_CONFUSIONS)]:
         parts.append("The commonest confusions:\n" + table([["CATEGORY", "TAKEN FOR", "SITES"], *confused]))
+    if lesson.outside >= _MANY_OUTSIDE:
+        parts.append(
+            f"About {lesson.outside:.0%} of the other sites are unlike the examples, and will get a low score or no "
+            "category. If they should have one, add some of them as examples."
+        )
     if lesson.lost:
         more = f" and {len(lesson.lost) - _LOST:,} more" if len(lesson.lost) > _LOST else ""
         lost = printable(", ".join(lesson.lost[:_LOST]))

@@ -61,6 +61,12 @@ class SiteEmbedder:
         return [old if new is None else new for old, new in zip(known, made, strict=True)]
 
 
+def sample_of(records: Iterable[Record | None]) -> list[Record]:
+    """Of those with tags. By hash, since a list may be sorted by trade."""
+    tagged = (own for own in records if own and sketch(own))
+    return heapq.nsmallest(_SAMPLE, tagged, key=lambda own: text_hash(own.input or ""))
+
+
 class Categoriser:
     """Loads the categories at once, so that a fault is told before any work. Labels are suited to the `whole` list."""
 
@@ -69,9 +75,7 @@ class Categoriser:
         self._categories, self.digest = load_categories(choice, self._sites.embedder)
         if whole and self._categories.weights.shape[1] == WIDTH:  # Nothing was learned from examples.
             with open_input(whole) as file:
-                tagged = (own for _, own in scan(file, whole, may_be_torn=True) if own and sketch(own))
-                # By hash, since a list may be sorted by trade.
-                sample = heapq.nsmallest(_SAMPLE, tagged, key=lambda own: text_hash(own.input or ""))
+                sample = sample_of(own for _, own in scan(file, whole, may_be_torn=True))
             self._sampled = dict(zip(map(sketch, sample), self._sites.vectors(sample), strict=True))
             self._categories = suited(self._categories, np.array(list(self._sampled.values())))
 

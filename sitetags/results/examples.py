@@ -1,7 +1,7 @@
 """A table of sites and their categories, and the categories learned from it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -10,14 +10,14 @@ import numpy as np
 from crawler.domain_list import DomainList
 from extraction.categories.categories import Categories
 from extraction.categories.labels import MAX_NAME_LENGTH, Label
-from extraction.categories.learning import from_texts, learn
+from extraction.categories.learning import allowing_for_outsiders, from_texts, learn
 from extraction.categories.vectors import sketch, stored_vector
 from extraction.errors import SitetagsError
 from extraction.identity import host_of, is_platform, site_key
 from extraction.record import Record
 from extraction.tables.columns import Layout, cell_at
 from extraction.tables.reading import Table
-from sitetags.results.embedding import SiteEmbedder
+from sitetags.results.embedding import SiteEmbedder, sample_of
 
 MAX_CATEGORIES = 1000
 _HEADING = re.compile(r"(?i)[ck]at[eé]gor|industr|label|topic|segment|se[ct]t(or|eur)|vertical|class|branche|категор")
@@ -35,6 +35,7 @@ class Lesson(NamedTuple):
     answers: list[str]  # The category of each of the others,
     by_names: list[str]  # what the names alone make of it,
     held_out: list[str]  # and what the other examples do.
+    outside: float  # The share of the records' other sites that seem to be of no category.
 
 
 def read_examples(sites: DomainList, column: str | None, labels: list[Label]) -> tuple[dict[str, Example], list[Label]]:
@@ -85,20 +86,30 @@ def _category_column(table: Table, layout: Layout, wanted: str | None) -> int:
     return found[0]
 
 
-def _records_of(examples: dict[str, Example], records: Iterable[Record]) -> dict[str, Record]:
-    """Each example's tagged record: its own or, failing that, one that led to it. A page may stand for its site."""
+def _records_of(examples: dict[str, Example], records: Iterable[Record]) -> tuple[dict[str, Record], list[Record]]:
+    """Each example's tagged record, and a sample of the others.
+
+    It is the example's own or, failing that, one that led to it. A page may stand for its site.
+    """
     homes = {key: site_key(host) for key in examples if not is_platform(host := host_of(key))}
     own, led, wanted = dict[str, Record](), dict[str, Record](), {*examples, *homes.values()}
-    for record in records:
-        for found, name in ((own, record.input), (led, record.url)):
-            if name and (key := site_key(name)) in wanted and (sketch(record) or stored_vector(record) is not None):
-                found[key] = record
+
+    def others() -> Iterator[Record]:
+        for record in records:
+            keys = [site_key(name) if name else "" for name in (record.input, record.url)]
+            for found, key in zip((own, led), keys, strict=True):
+                if key in wanted and (sketch(record) or stored_vector(record) is not None):
+                    found[key] = record
+            if wanted.isdisjoint(keys):
+                yield record
+
+    sample = sample_of(others())
     found = led | own
-    return {key: found[home] for key, home in homes.items() if home in found} | found
+    return {key: found[home] for key, home in homes.items() if home in found} | found, sample
 
 
 def teach(examples: dict[str, Example], labels: list[Label], records: Iterable[Record], sites: SiteEmbedder) -> Lesson:
-    found = _records_of(examples, records)
+    found, sample = _records_of(examples, records)
     used = [key for key in examples if key in found]
     answers = [examples[key].category for key in used]
     if len(set(answers)) < 2:
@@ -110,5 +121,9 @@ def teach(examples: dict[str, Example], labels: list[Label], records: Iterable[R
     start, names = from_texts(dict(own.texts() for own in labels), sites.embedder()), [own.name for own in labels]
     rows = {name: row for row, name in enumerate(names)}
     categories, held_out = learn(start, vectors, np.array([rows[name] for name in answers]))
-    guesses = ([names[row] for row in logits.argmax(axis=1)] for logits in (start.logits(vectors), held_out))
-    return Lesson(categories, [own.input for key, own in examples.items() if key not in found], answers, *guesses)
+    others = np.array(list(sites.vectors(sample)))
+    categories = allowing_for_outsiders(categories, held_out, others)
+    outside = 1 - float(categories.fit(categories.logits(others)).mean()) if sample else 0
+    named, learned = ([names[row] for row in logits.argmax(axis=1)] for logits in (start.logits(vectors), held_out))
+    lost = [own.input for key, own in examples.items() if key not in found]
+    return Lesson(categories, lost, answers, named, learned, outside)

@@ -1,14 +1,15 @@
 """The built-in categories, lists of labels and `learn`, on the real model."""
 
 import random
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from extraction.categories.categories import Categories, Entry
+from extraction.categories.categories import Categories, Entry, softmax
 from extraction.categories.choice import load_categories
-from extraction.categories.learning import from_texts, learn
+from extraction.categories.learning import allowing_for_outsiders, from_texts, learn
 from extraction.errors import SitetagsError
 from extraction.record import Keyphrase, Record
 from extraction.similarity import unit
@@ -222,3 +223,31 @@ def test_learned_scores_are_probabilities(noise):
     right = np.mean([first.name == str(answer) for first, answer in firsts[500:]])
     assert len(firsts) > 2450
     assert right - 0.07 < np.mean([first.score for first, _ in firsts[500:]]) < right + 0.02
+
+
+@pytest.mark.parametrize("kinds", [2, 8], ids=["no outsiders", "mostly outsiders"])
+@pytest.mark.parametrize("seed", range(3))
+def test_learned_scores_allow_for_the_outsiders_in_the_list(kinds, seed):
+    chance, width = np.random.default_rng(seed), 32
+    centres = chance.normal(size=(8, width))
+
+    def sites(answers):
+        return unit(centres[answers] + 1.8 * chance.normal(size=(len(answers), width)))
+
+    taught, answers = np.repeat([0, 1], 30), chance.integers(kinds, size=600)
+    blank = (np.zeros(width), np.eye(width), sites(np.arange(80) % 8), np.zeros((2, width)), np.zeros(2), np.ones(2))
+    learned, held_out = learn(Categories([(Entry("0"),), (Entry("1"),)], *blank), sites(taught), taught)
+    categories = allowing_for_outsiders(learned, held_out, others := sites(answers))
+    logits = categories.logits(others)
+    scores, are_right = categories.fit(logits) * softmax(logits).max(axis=1), logits.argmax(axis=1) == answers
+    assert abs(scores.mean() - are_right.mean()) < 0.15
+
+
+def test_learn_tells_of_a_list_that_is_mostly_unlike_the_examples(crawl):
+    chance = random.Random(0)
+    near = ["coffee beans", "espresso", "pizza", "wine", "eye exams", "physiotherapy", "pharmacy", "catering"]
+    others = [record(f"o{n}.test", ", ".join(["Welcome", *chance.sample(near, 3)])) for n in range(60)]
+    Path("examples.csv").write_text("\n".join(f"{tier[-1]}{n}.test,{tier}" for tier in TRADES for n in range(7)))
+    piped = Path("tags.jsonl").read_text() + "".join(own.to_line().decode() for own in others)
+    done = run_sitetags("learn", "-", "examples.csv", "-o", "my.categories", input=piped)
+    assert re.search(r"About [89]\d% of the other sites are unlike the examples", done.stdout)
