@@ -2,15 +2,20 @@
 
 import re
 from collections import defaultdict
+from itertools import accumulate
 
 import turbohtml
 from turbohtml import Element
 
 MAX_TAGS = 100_000
 
-# Past its depth of 512, the parser tries again at every text to reopen each unclosed one of these.
-_FORMATTING = re.compile(r"<(/?)(?:[bisu]|big|code|em|font|nobr|small|strike|strong|tt)[\s>]", re.I)
+# The parser copies each unclosed one of these into every later block. Past its depth of 512, it tries at every text.
+_REOPENED = ("b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u")
+_FORMATTING = re.compile(rf"<(/?)(?:{'|'.join(_REOPENED)})[\s>]", re.I)
 _MOST_UNCLOSED, _MAX_TAGS_WITH_UNCLOSED = 500, 8000
+_COPIED_AND_READ = ("class", "id", "role", "slot", "style")
+_MOST_COPIED_CHARACTERS, _LEAST_SIZE = 20_000_000, 20  # So at most 200,000 copies, however bare.
+_HARMLESS_TAGS_BY_CHARACTERS = 400_000_000  # Most pages are under it, and need no count.
 _MOST_STREAMED_PARTS = 500
 
 _LOOKED_UP = ("base", "h1", "img", "input", "main", "meta", "script", "slot", "style", "template", "title")
@@ -24,12 +29,10 @@ class Tree:
     """`elements` has those that every page is asked for, by tag name, since each search of the tree is slow."""
 
     def __init__(self, html: str) -> None:
-        self.cut_at = _tags_to_cut_at(html)
-        self.source = "<".join(html.split("<", self.cut_at)[:-1]) if self.cut_at else html
-        # Shadow roots stay templates, because a closed one can't be read once it is attached.
-        self.document = turbohtml.parse(
-            self.source, positions=False, scripting=True, allow_declarative_shadow_roots=False
-        )
+        tags = html.count("<")
+        self._parse(html, _tags_to_cut_at(html, tags))
+        while (tags := self.cut_at or tags) * len(html) > _HARMLESS_TAGS_BY_CHARACTERS and self._has_heavy_copies():
+            self._parse(html, tags // 4)
         self.elements: dict[str, list[Element]] = defaultdict(list)
         for element in self.document.iter_elements(_LOOKED_UP):
             self.elements[element.tag].append(element)
@@ -44,6 +47,19 @@ class Tree:
             for script in self.elements["script"]
             if "json" not in attribute(script, "type") and not _counts_visitors(script.attr("src") or script.text)
         ]
+
+    def _parse(self, html: str, cut_at: int | None) -> None:
+        self.cut_at, self.source = cut_at, "<".join(html.split("<", cut_at)[:-1]) if cut_at else html
+        # Shadow roots stay templates, because a closed one can't be read once it is attached.
+        self.document = turbohtml.parse(
+            self.source, positions=False, scripting=True, allow_declarative_shadow_roots=False
+        )
+
+    def _has_heavy_copies(self) -> bool:
+        """The copies of a tag share its attributes, but we would read each one's."""
+        elements = self.document.iter_elements(("a", *_REOPENED))
+        sizes = (_LEAST_SIZE + len(own.attr(name) or "") for own in elements for name in _COPIED_AND_READ)
+        return any(total > _MOST_COPIED_CHARACTERS for total in accumulate(sizes))
 
     def _open_shadow_roots(self, templates: list[Element]) -> None:
         for template in templates:
@@ -64,8 +80,8 @@ class Tree:
                 place.replace_with(part)
 
 
-def _tags_to_cut_at(html: str) -> int | None:
-    if (tags := html.count("<")) <= _MAX_TAGS_WITH_UNCLOSED:
+def _tags_to_cut_at(html: str, tags: int) -> int | None:
+    if tags <= _MAX_TAGS_WITH_UNCLOSED:
         return None
     slashes = _FORMATTING.findall(html)
     if len(slashes) - 2 * slashes.count("/") > _MOST_UNCLOSED:

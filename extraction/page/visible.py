@@ -10,7 +10,7 @@ from turbohtml import Element, Node, Text
 from extraction.page import AROUND, Zone
 from extraction.page.layout import Layout
 from extraction.page.naming import HIDDEN, HIDING_CLASSES, MARKED, NAMED_ZONES, is_hidden
-from extraction.page.tree import MAX_TAGS, Tree, attribute
+from extraction.page.tree import Tree, attribute
 
 
 def _names(names: str) -> frozenset[str]:
@@ -57,6 +57,7 @@ _END = "\0"  # Of a fragment. The parser lets none through.
 _WRAPPER_NAME = re.compile("page|wrap|content|container|main|site|body|app|root|layout", re.I)
 _FEWEST_HIDDEN_CHARACTERS, _THIN_CHARACTERS = 100, 1500
 _MOST_HIDDEN_BLOCKS = 5
+_MAX_CLASS_CHARACTERS = 1000
 
 
 def visible_text(tree: Tree, is_gated: bool = False) -> tuple[list[str], list[int]]:
@@ -66,7 +67,7 @@ def visible_text(tree: Tree, is_gated: bool = False) -> tuple[list[str], list[in
     blocks = []
     for element in tree.document.select(MARKED):
         if names := f"{element.attr('id', '')} {element.attr('role', '')}".strip():
-            element.attrs["class"] = f"{names} {element.attr('class', '')}"
+            element.attrs["class"] = f"{names} {element.attr('class', '')}"[:_MAX_CLASS_CHARACTERS]
         if element.tag not in _PAGE_TAGS and element.tag not in _UNSEEN_TAGS and is_hidden(element):
             element.tag = HIDDEN_TAG
             blocks.append(element)
@@ -105,7 +106,7 @@ class _Reading:
         self._wrappers, self._layout = wrappers, layout
         self._pieces: list[str] = []
         self._ended: list[int] = []  # The zones of each fragment that has ended.
-        self._last, self._inline_left = root, MAX_TAGS  # The parser may copy an unclosed tag into every paragraph.
+        self._last = root
         self._read(root, 0, "")
         self.texts = "".join(self._pieces).split(_END)
         self.zones = [zones if zones & _NOT_BODY else zones | _BODY for zones in (*self._ended, 0)]
@@ -142,8 +143,7 @@ class _Reading:
             if tag in _MAYBE_INLINE and (
                 _is_in_a_sentence(node, before) if tag == "a" else not (before and _starts_a_label(node, before))
             ):
-                self._inline_left -= 1
-                before = self._read(children if self._inline_left > 0 else (), zones, before)
+                before = self._read(children, zones, before)
                 continue
             if before:
                 self._pieces.append(_END)

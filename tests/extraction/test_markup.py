@@ -125,6 +125,14 @@ def test_the_walk_ends_though_the_parser_copies_unclosed_tags():
     assert 1000 < page.words < 20_000
 
 
+@pytest.mark.parametrize("tag", ["a", "b"])
+@pytest.mark.parametrize("name", ["class", "id", "role", "slot", "style"])
+def test_a_long_attribute_cuts_the_page_short_only_if_the_parser_copies_it(tag, name):
+    start, rest = f'<p><{tag} {name}="{"nav " * 100_000}">', "<p>gates" * 5000
+    assert 100 < html_page(start + rest).words < 1000
+    assert html_page(f"{start}</{tag}>{rest}").words == 5000
+
+
 def test_a_pile_of_unclosed_tags_cuts_the_page_short():
     unclosed, closed = ("".join(f"<b id={n}>{end}" for n in range(600)) + "<p>gates" * 9000 for end in ("", "</b>"))
     assert (html_page(unclosed).words, html_page(closed).words) == (7399, 9000)
