@@ -41,8 +41,11 @@ def refuse_unusable(settings: BaseSettings) -> None:
 
 async def download(crawler: Crawler, url: str, send: Callable[[Request], Coroutine[Any, Any, Response]]) -> Response:
     """`send` gets the request as the middlewares left it, unless one of them answers it."""
-    request, middlewares = Request(url, meta={"verbatim_url": True}), crawler.engine.downloader.middleware
-    chain = partial(middlewares.download_async, send) if middlewares.middlewares else send
+    request = Request(url, meta={"verbatim_url": True})
+    chain: Callable[[Request], Coroutine[Any, Any, Response | Request]] = send
+    if crawler.settings["DOWNLOADER_MIDDLEWARES"] or crawler.settings["DOWNLOADER_MIDDLEWARES_BASE"]:
+        # Undocumented. But the engine's own `download_async` would send a middleware's new request past our rules.
+        chain = partial(crawler.engine.downloader.middleware.download_async, send)
     try:
         while isinstance(result := await chain(request), Request):
             request = result
