@@ -114,10 +114,37 @@ JUNK = {
             "<li>track outages and protect against spam, fraud and abuse of any kind</ul><button>Accept all</button>",
         ),
         page("Forge", f"<h1>Forge is part of the Anvil family of brands</h1>{CONSENT * 5}<button>Go on</button>"),
+        page(
+            "Forge News",
+            "<h1>Pick a way to read</h1><p>Advertising and tracking pay our reporters. Or subscribe, and no partner "
+            "sees your data.</p><button>Accept tracking</button><a href=/pay>Subscribe</a>",
+        ),
+        page("Bryggeri", "<h1>Har du fyllt 25?</h1><p>Här finns alkohol för äldre.</p><button>Jag är 25</button>"),
+        page("Tools", "<p>This tool is protected. A one-time code goes to your account.<button>Send a code</button>"),
     ],
     "no_text": ["", page("", "<img src='a.png'>"), page("Home")],
 }
 CONTENT = [
+    page(
+        "Clear",
+        "<h1>Cookie consent, done lawfully</h1><p>We audit trackers and write privacy policies. Our solicitors also "
+        "guard your data.</p><a href=/contact>Contact</a><div class=cookie-bar>Essential cookies<button>OK</button>",
+    ),
+    page(
+        "Ironworks",
+        "<h1>Lift more.</h1><p>Eight racks and coaching for beginners, open all night. Minimum age 16.</p>"
+        "<dialog><h2>Sign in</h2><input type=password></dialog>",
+    ),
+    page(
+        "Troop 88",
+        f"{MENU}<h1>Troop 88, Maple Falls</h1><p>We meet on Mondays and camp once a month. Parents must log in."
+        "</p><input type=password>",
+    ),
+    page(
+        "Anglers",
+        "<input type=password><button>Login</button><h1>Latest topics</h1><a href=/1>Pike feed well after the rain</a>"
+        "<br><a href=/2>Results of the winter league</a>",
+    ),
     page("Forge", f"<nav><a href=/about>About</a></nav><h1>Tomorrow, today.</h1><div>{CONSENT}<button>OK</button>"),
     page("Nord", f"{MENU}<h2>Timber houses</h2><img src=a.jpg><div></div><script type=module src=/a.js></script>"),
     page("Rose", f"{MENU}<h1>Custom tattoos</h1><p>You must be 18 or older.</p><button>Book now</button>"),

@@ -57,6 +57,7 @@ class Signs:
 
         self.sentences, self.cues = _Phrases(listed("sentences")), _Phrases(listed("cues"))
         self.headlines, self.labels = listed("headlines"), listed("labels")
+        self._stems = {kind: facts[name].get("stems", "").split() for name, kind in self.kinds.items()}
         self.markers, self.bare_markers = listed("markers", str.splitlines), listed("bare_markers", str.splitlines)
 
     def _expand(self, entries: str) -> Iterator[str]:
@@ -64,6 +65,10 @@ class Signs:
             for parts in product(*(part.split("|") for part in _CHOICE.split(entry))):
                 if plain := self.plain("".join(parts)):
                     yield plain
+
+    def stems_in(self, text: str, kind: Kind) -> set[str]:
+        joined = f"_{'_'.join(_WORD.findall(text.lower()))}_"
+        return {stem for stem in self._stems[kind] if stem in joined}
 
     def plain(self, text: str) -> str:
         """The words that matter, in lower case. What a page only quotes, it doesn't say."""
