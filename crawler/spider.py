@@ -126,6 +126,8 @@ class HomepagesSpider(scrapy.Spider):
                 item, notes = home, [f"The page {site.path[:100]} is gone, so the homepage was read.", *notes]
         detail = " ".join(filter(None, [item.record.detail, *notes]))  # It may quote the site.
         item.record.detail = "".join(each if each.isprintable() else " " for each in detail) or None
+        if item.document and item.record.status in ("ok", "http_error"):  # The saved page alone doesn't tell these.
+            item.document.record.detail = item.record.detail
         await self._pipelines.acquire()
         if self.crawler.engine.running and not self._closing:  # A site that was cut short must not be called dead.
             self._items.put_nowait(item)

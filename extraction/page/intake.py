@@ -33,7 +33,8 @@ def admit(document: Document) -> tuple[Record, Page | None]:
         return record, None
     page, verdict = _read(document)
     if (record.http_status or 0) >= 400 and not (verdict and verdict.status == "blocked"):
-        return replace(document.record, status="http_error", detail=f"The server answered {record.http_status}."), None
+        detail = record.detail or f"The server answered {record.http_status}."
+        return replace(document.record, status="http_error", detail=detail), None
     if verdict:
         record.status, record.detail, record.redirect_to = verdict.status, verdict.detail, verdict.redirect_to or UNSET
     if page is None:

@@ -1,9 +1,11 @@
 """The documents in a WARC file: one saved by `--save-pages`, or anyone's."""
 
-from collections.abc import Iterator
-from contextlib import nullcontext
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext, suppress
 from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 from urllib.parse import unquote
 
@@ -27,14 +29,32 @@ TEXT_HEADER = "Sitetags-Decoded"  # The page was saved as text, so its own decla
 
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 
+Entries = Iterable[tuple[Any, bytes]]
+Histories = DiskMap[tuple[int, Record | None]]
+
+
+class _BrokenError(SitetagsError):
+    pass
+
 
 def read_warc(path: str | Path, stream: Any = None) -> Iterator[Document]:
     """A crawl's saved pages give one document for each input, as its record has it. Other files give their pages.
 
     `stream` is the file's content, if the caller has opened and unpacked it.
     """
-    histories = _histories(path)
-    for number, (entry, body) in enumerate(_entries(path, stream)):
+    if stream and not Path(path).is_file() and FORMAT_HEADER.encode() in stream.peek():
+        with TemporaryFile() as copy:  # A later page may replace an earlier one, and a pipe can be read only once.
+            shutil.copyfileobj(_Source(stream), copy)
+            copy.seek(0)
+            histories = _histories(_entries(path, copy))
+            copy.seek(0)
+            yield from _documents(_entries(path, copy), histories)
+    else:
+        yield from _documents(_entries(path, stream), _histories(_entries(path) if Path(path).is_file() else ()))
+
+
+def _documents(entries: Entries, histories: Histories) -> Iterator[Document]:
+    for number, (entry, body) in enumerate(entries):
         if facts := _facts(entry):
             history = histories.get(facts.input or "") or [(number, None)]
             last, later_attempt = history[-1]
@@ -59,14 +79,15 @@ def _facts(entry: Any) -> Record | None:
         return None
 
 
-def _histories(path: str | Path) -> DiskMap[tuple[int, Record | None]]:
+def _histories(entries: Entries) -> Histories:
     """The numbers of each input's entries, and with them the failures that left its tags as they were."""
-    histories = DiskMap[tuple[int, Record | None]]()
-    for number, (entry, _) in enumerate(_entries(path) if Path(path).is_file() else ()):
-        if number == 0 and not entry.rec_headers[FORMAT_HEADER]:
-            break
-        if (facts := _facts(entry)) and facts.input:
-            histories.add(facts.input, (number, without_tags(facts) if facts.tagged_at else None))
+    histories = Histories()
+    with suppress(_BrokenError):  # It is told once the pages before it have been read.
+        for number, (entry, _) in enumerate(entries):
+            if number == 0 and not entry.rec_headers[FORMAT_HEADER]:
+                break
+            if (facts := _facts(entry)) and facts.input:
+                histories.add(facts.input, (number, without_tags(facts) if facts.tagged_at else None))
     return histories
 
 
@@ -77,7 +98,7 @@ class _Source:
         self._file = file
         self.cut_short = False
 
-    def read(self, size: int) -> bytes:
+    def read(self, size: int = -1, /) -> bytes:
         try:
             return b"" if self.cut_short else bytes(self._file.read1(size))
         except SitetagsError as error:
@@ -89,16 +110,14 @@ class _Source:
 
 def _entries(path: str | Path, stream: Any = None) -> Iterator[tuple[Any, bytes]]:
     """Each whole WARC record, with as much of its body as a page may have and a byte more."""
-    ours = started = False
+    started = False
     try:
         with nullcontext(stream) if stream else open_input(path) as file:
             source = _Source(file)
             for entry in WARCIterator(source):
                 started = True
-                if version := entry.rec_headers[FORMAT_HEADER]:
-                    ours = True
-                    if version != str(FORMAT):
-                        raise SitetagsError(f"{path} was saved by a later release of sitetags; upgrade to read it.")
+                if entry.rec_headers[FORMAT_HEADER] not in (None, str(FORMAT)):
+                    raise SitetagsError(f"{path} was saved by a later release of sitetags; upgrade to read it.")
                 body = b"" if entry.length is None else entry.raw_stream.read(MAX_PAGE_BYTES + 1)
                 if entry.length is None or (entry.raw_stream.limit and len(body) <= MAX_PAGE_BYTES):
                     source.cut_short = True
@@ -107,9 +126,9 @@ def _entries(path: str | Path, stream: Any = None) -> Iterator[tuple[Any, bytes]
                     yield entry, body
     except (ArchiveLoadFailed, AttributeError):  # warcio raises the latter for a response with no URL.
         if not (started and source.cut_short):
-            raise SitetagsError(f"{path} is damaged, or is not a WARC file.") from None
-    if source.cut_short and not ours:  # A killed crawl has no record for the page that it was saving.
-        raise SitetagsError(f"{path} ends in the middle of a page; the pages before that were read.")
+            raise _BrokenError(f"{path} is damaged, or is not a WARC file.") from None
+    if source.cut_short:
+        raise _BrokenError(f"{path} ends in the middle of a page; the pages before that were read.")
 
 
 def _foreign_document(entry: Any, body: bytes) -> Document | None:

@@ -3,7 +3,8 @@
 import pytest
 
 from loopback import Web, redirect, reply
-from tests.crawl.helpers import body, crawl, page, paths, phrases
+from tests.command import run_sitetags
+from tests.crawl.helpers import body, by_input, crawl, page, paths, phrases
 
 PLATFORM = f"<title>Etsy - Shop for handmade gifts</title>{body('handmade gifts')}"
 LOGIN = f"<title>Log in or sign up | Facebook</title>{body('friends and family')}"
@@ -69,3 +70,12 @@ def test_an_accounts_page_is_tagged_without_the_platforms_name(records, text):
 
 def test_a_platform_that_is_itself_on_the_list_is_tagged(records):
     assert "handmade gifts" in phrases(records["etsy.test"])
+
+
+def test_saved_pages_keep_what_only_the_fetch_could_tell(web, tmp_path):
+    web.add("shy.test", {"/robots.txt": reply("<p>Oops", 500), "/": page()})
+    inputs, pages = ["forge.test/gone", "shy.test"], tmp_path / "pages.warc.gz"
+    crawled = crawl(web, inputs, "--browser", "never", "--save-pages", pages).records
+    again = by_input(run_sitetags("tag", pages, "--method", "fast").stdout)
+    assert [again[text]["detail"] for text in inputs] == [crawled[text]["detail"] for text in inputs]
+    assert "is gone" in again["forge.test/gone"]["detail"] and "robots.txt" in again["shy.test"]["detail"]

@@ -1,6 +1,7 @@
 import gzip
 import itertools
 import random
+from contextlib import nullcontext
 from io import BytesIO
 
 import brotli
@@ -61,7 +62,10 @@ def test_a_file_cut_anywhere_reads_and_continues(tmp_path):
     for size in [*range(ends[0], len(whole), 31), *range(ends[1] - 10, ends[1] + 12)]:
         path.write_bytes(whole[:size])
         done = sum(end <= size for end in ends[1:])
-        assert list(read_warc(path)) in (DOCUMENTS[:done], DOCUMENTS[: done + 1])
+        read = []
+        with nullcontext() if size in ends else pytest.raises(SitetagsError, match="ends in the middle"):
+            read.extend(read_warc(path))
+        assert read in (DOCUMENTS[:done], DOCUMENTS[: done + 1])
         save(path, DOCUMENTS[done:])
         assert list(read_warc(path)) == DOCUMENTS
 
@@ -88,6 +92,8 @@ def test_saved_pages_agree_with_the_records_after_any_refreshes(tmp_path, saves_
                 store.write(replace(tagged, method="fast", tagger=TAGGER), Document(facts, html))
     crawled = by_input(output)
     again = by_input(run_sitetags("tag", pages, "--method", "fast").stdout)
+    piped = run_sitetags("tag", "-", "--method", "fast", input=pages.read_bytes()).stdout
+    assert piped.count(b"\n") == len(again) and by_input(piped.decode()) == again
     assert crawled["ok-down-no_text"]["tagged_at"] == JANUARY and set(again) == set(crawled)
     for input, record in crawled.items():
         if saves_from and record.get("tagged_at") == JANUARY:
