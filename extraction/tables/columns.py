@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from statistics import mode
 
 from extraction.errors import SitetagsError
 from extraction.identity import has_known_ending, host_of, is_platform, is_site, site_key
@@ -33,6 +34,7 @@ class Layout:
     first_row: int
     spares: tuple[int, ...] = ()  # The columns of sites, then of emails, that stand in for a missing site.
     is_plain: bool = True  # A list of one column, which may hold comments.
+    width: int = 0  # Of the header, or of most rows.
 
     def is_data(self, row: Cells) -> bool:
         return any(map(trim, row)) and not (self.is_plain and _is_comment(row))
@@ -42,6 +44,9 @@ class Layout:
         text = cell_at(row, self.column)
         if self.header and text == self.header[self.column] and _filled(row) == _filled(self.header):
             return ""
+        if 0 < self.width < len(row) and text and not is_datum(text):  # As after the bare comma of "Acme, Inc."
+            shifted = (cell_at(row, self.column + shift) for shift in range(1, len(row) - self.width + 1))
+            text = next(filter(is_site, shifted), text)
         return input_of(text, *(cell_at(row, column) for column in self.spares))
 
 
@@ -100,7 +105,12 @@ def find_layout(name: str, rows: list[Cells], wanted: str | None) -> Layout | No
     else:
         names, first = [trim(cell) for cell in written[header]], header + 1
     is_plain = not column and len(_filled(names)) < 2 and all(len(_filled(r)) < 2 or _is_comment(r) for r in rows)
-    return Layout(names, column, first, (*copies, *_email_columns(names, rows[first:], column)), is_plain)
+    width = len(names) or _usual_width(rows[first:])
+    return Layout(names, column, first, (*copies, *_email_columns(names, rows[first:], column)), is_plain, width)
+
+
+def _usual_width(rows: list[Cells]) -> int:
+    return mode([len(row) for row in rows if row] or [0])
 
 
 def _find_header(rows: list[Cells], column: int, wanted: str | None) -> int | None:
@@ -165,6 +175,7 @@ def _find_columns(name: str, rows: list[Cells]) -> list[int]:
         lambda n, cells: n not in headed and _are_profiles(cells, on_any_host=is_one_blank),
         lambda n, cells: bool(cells) and all(map(_PICTURE.search, cells)),
         lambda n, cells: not cells and is_whole,
+        lambda n, cells: n not in headed and n >= _usual_width(body),  # Stray commas have pushed them there.
         lambda n, cells: any(cell_at(row, n + 1).endswith("offsite") for row in top),  # Our own `url`, of an export.
         lambda n, cells: n > 0 and any(row[:3] == ["input", "domain", "url"] for row in top),  # A file of ours.
         lambda n, cells: bool(cells) and all(_BARE_ADDRESS.fullmatch(trim(cell)) for cell in cells),

@@ -20,7 +20,7 @@ from w3lib.encoding import html_encoding
 
 from extraction.errors import SitetagsError
 from extraction.files.reading import content_of, name_of, open_input, reading
-from extraction.identity import is_site, parse_site
+from extraction.identity import is_real_site, is_site, parse_site
 from extraction.runtime.batching import take_batch
 from extraction.tables.cells import Cells, trim
 from extraction.tables.columns import SAMPLE_ROWS, is_datum, names_domains, names_emails
@@ -151,8 +151,23 @@ def _text(name: str, text: IO[str], lines_at_hand: int, find_delimiter: FindDeli
     else:
         delimiter = find_delimiter(first)
     lines = chain(first, lines)
-    rows = _guarded(name, server_names(first, lines) or _split(lines, delimiter))
+    rows = server_names(first, lines) or _split(lines, delimiter)
+    if delimiter == " " and len({_place_of_site(row) for row in _split(first, " ")} - {None}) > 1:
+        rows = map(_around_the_site, rows)
+    rows = _guarded(name, rows)
     return Table(name, _sample(rows, len(first)), rows)
+
+
+def _place_of_site(words: Cells) -> int | None:
+    places = [place for place, word in enumerate(words) if is_datum(word)]
+    return max(places, key=lambda place: is_real_site(words[place]), default=None)
+
+
+def _around_the_site(words: Cells) -> Cells:
+    """Names have any number of words, so what stands before the site is one cell, and so is what follows it."""
+    if (place := _place_of_site(words)) is None:
+        return [" ".join(words)]
+    return [" ".join(words[:place]), words[place], " ".join(words[place + 1 :])][: 2 + (place + 1 < len(words))]
 
 
 def find_site_delimiter(lines: list[str]) -> str:

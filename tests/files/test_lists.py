@@ -126,6 +126,13 @@ def test_a_list_gives_the_same_however_it_is_saved(read, content):
             ["a.test.", "b.test."],
         ),
         ("a.test. 60 IN SOA ns.b.test. me.b.test. (\nshop.a.test. 60 IN A 192.0.2.1\n", ["shop.a.test."]),
+        ("Harrow Forge a.test\nCND b.test\nBright Ledger Inc c.test\n", ["a.test", "b.test", "c.test"]),
+        ("Name Website\nNode.js Shop a.test York\nB b.test New York\nc.test\n", ["a.test", "b.test", "c.test"]),
+        (
+            "Name,Website,City\nA,a.test,Ely\nB, Inc.,b.test,Ely\nC,c.test,Ely\nD,d.test,Ely, UK\n",
+            [f"{n}.test" for n in "abcd"],
+        ),
+        ("A,a.test\nB, Sons, Ltd,b.test\nC,c.test\nD,d.test\n", [f"{n}.test" for n in "abcd"]),
         ("", []),
         ("rank,domain\n", []),
     ],
