@@ -23,10 +23,10 @@ _JOINED = (
     "status,brand,keyphrases,categories,name,description,category,category_code,category_score,language,url,offsite,"
     "detail,tagged_at"
 )
-_OURS = f"(,(sitetags_)*({_JOINED.replace(',', '|')}))"
-EXPORT_HEADER = (  # Of whole records, of their table, and of a joined list.
-    f"(?s)input,domain,url,offsite,status,|{_COLUMNS.partition(',name')[0]}{_OURS}*$"
-    f"|.*,(sitetags_)*status,(sitetags_)*brand{_OURS}+$"
+_JOINED_HEADER = f",status,brand,keyphrases(,categories)?({_JOINED.partition(',categories')[2]})?$"
+EXPORT_HEADER = (  # Of whole records, of their table, and of a joined list. Release 0.1's end before `name`.
+    f"(?s)input,domain,url,offsite,status,|{_COLUMNS.replace(',name', '(,name')})?$"
+    f"|.*{_JOINED_HEADER.replace(',', ',(sitetags_)*')}"
 )
 
 
@@ -55,12 +55,13 @@ class _Tags:
     """Our columns for each of a list's inputs."""
 
     def __init__(self, records: Iterable[Record]) -> None:
-        self._by_site = DiskMap[tuple[str | None, bool, list[object]]]()
+        self._by_site = DiskMap[tuple[str | None, str, str | None, list[object]]]()
         self.unmatched = 0
         columns, has_categories = _JOINED.split(","), False
         for record in records:
-            values = _values(record, columns)
-            self._by_site.add(site_key(record.input or ""), (record.input, bool(record.keyphrases), values))
+            fetched, values = record.fetched_at or "", _values(record, columns)
+            seen = (record.tagged_at or fetched) if record.keyphrases or record.status == "parked" else None
+            self._by_site.add(site_key(record.input or ""), (record.input, fetched, seen, values))
             has_categories |= bool(record.categories)
         self._kept = [n for n, name in enumerate(columns) if has_categories or name != "categories"]
 
@@ -72,12 +73,16 @@ class _Tags:
         return names
 
     def of(self, input: str) -> list[object]:
-        """Those of its own spelling, or else of another that has tags."""
+        """The newest of its own spelling, or else of the one that last had tags or was parked."""
         spellings = self._by_site.get(site_key(input)) if input else []
         if not spellings:
             self.unmatched += bool(input)
             return [None] * len(self._kept)
-        values = max(spellings, key=lambda each: (each[0] == input, each[1]))[2]
+        ranks = [
+            (2, fetched) if spelling == input else (0, fetched) if seen is None else (1, seen)
+            for spelling, fetched, seen, _ in spellings
+        ]
+        values = spellings[ranks.index(max(ranks))][-1]
         return [values[place] for place in self._kept]
 
 

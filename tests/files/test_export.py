@@ -12,7 +12,7 @@ from openpyxl.worksheet.table import Table
 from extraction.record import Category, Keyphrase
 from tests.command import json_lines, run_sitetags
 from tests.files.test_lists import workbook
-from tests.store.records import record, write_records
+from tests.store.records import FEBRUARY, JANUARY, MARCH, record, write_records
 
 
 @pytest.fixture
@@ -132,3 +132,42 @@ def test_a_workbook_comes_back_whole(tmp_path):
     assert (table.ref, other.auto_filter.ref) == ("A2:R5", "A1:O2")
     assert table.column_names == [cell.value for cell in sheet[2]]
     assert ZipFile(out).read("xl/charts/chart1.xml") == ZipFile(own).read("xl/charts/chart1.xml")
+
+
+@pytest.mark.parametrize("ending", ["status,brand,category", "status,brand,name,url", "status,brand,categories"])
+def test_a_list_with_some_of_our_column_names_is_not_ours(records, tmp_path, ending):
+    (own := tmp_path / "crm.csv").write_text(content := f"company,website,{ending}\nAcme,a.test\n", "utf-8-sig")
+    assert "untouched" in run_sitetags("export", records, "-o", own, code=1).stderr
+    assert own.read_text("utf-8-sig") == content
+
+
+def test_every_table_that_export_writes_is_ours(records, tmp_path):
+    (own := tmp_path / "own.csv").write_text("Name,Website,Status\nA,dead.test,won\n")
+    with_categories = write_records(tmp_path / "more.jsonl", [record("a.test", categories=[Category("Metal", 0.5)])])
+    (out := tmp_path / "out.csv").write_text("Website,sitetags_status,brand,keyphrases\n", "utf-8-sig")  # As in 0.1.
+    for arguments in [records], [records, "--join", own], [with_categories, "--join", own], [records]:
+        run_sitetags("export", *arguments, "-o", out)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_join_takes_what_is_newest(tmp_path, order):
+    history = [
+        record("a.test", at=JANUARY),
+        record("a.test", "timeout", at=FEBRUARY),
+        record("B.TEST", at=JANUARY),
+        record("www.b.test", "parked", at=FEBRUARY),
+        record("https://b.test", "timeout", at=MARCH),
+    ]
+    (own := tmp_path / "own.txt").write_text("a.test\nb.test\n")
+    rows, _ = export(write_records(tmp_path / "tags.jsonl", history[::order]), "--join", own)
+    assert [row[1] for row in rows[1:]] == ["timeout", "parked"]
+
+
+def test_our_columns_show_where_the_unused_ones_were_hidden(records, tmp_path):
+    (sheet := (book := Workbook()).active).append(["Website", "Secret"])
+    sheet.append(["dead.test", "x"])
+    sheet.column_dimensions.group("B", "XFD", hidden=True)
+    book.save(own := tmp_path / "own.xlsx")
+    run_sitetags("export", records, "--join", own, "-o", out := tmp_path / "out.xlsx")
+    runs = [(run.min, run.max, run.hidden) for run in load_workbook(out).active.column_dimensions.values()]
+    assert runs == [(2, 2, True), (3, 15, False), (16, 16384, True)]

@@ -12,6 +12,7 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
 _TOKEN = re.compile(r'(?i)"[^"]*"|\[[^\]]*\]|[\\_*].|am/pm|y+|m+|d+|h+|s+|.')
 _DIGITS = ("0", "#", "?")
+_SECONDS = {"h": 3600, "m": 60, "s": 1}
 _DATE_PARTS = {"yyyy": "%Y", "yy": "%y", "mmmm": "%B", "mmm": "%b", "mm": "%m", "m": "%-m", "dddd": "%A", "ddd": "%a"}
 _DATE_PARTS |= {"dd": "%d", "d": "%-d", "hh": "%H", "h": "%-H", "ss": "%S", "s": "%-S", "am/pm": "%p"}
 # Excel shows these in the reader's own order of day and month.
@@ -28,7 +29,7 @@ def shown(value: str, code: str, from_1904: bool) -> str:
 def _formatter(code: str, from_1904: bool) -> Callable[[float], str]:
     sections = [_TOKEN.findall(section) for section in code[:255].split(";")]
     if is_timedelta_format(code[:255]):
-        return lambda days: str(from_excel(days, timedelta=True))
+        return lambda days: _duration(round(days * 86_400), sections[0])
     if is_date_format(code[:255]):
         pattern = None if _ISO_DATES.match(code) else _date_pattern(sections[0])
         return lambda days: _date(from_excel(days, MAC_EPOCH if from_1904 else WINDOWS_EPOCH), pattern)
@@ -53,6 +54,18 @@ def _literal(token: str) -> str:
 
 def _date(moment: datetime | time, pattern: str | None) -> str:
     return moment.strftime(pattern) if pattern else str(moment).removesuffix(" 00:00:00")
+
+
+def _duration(seconds: int, tokens: list[str]) -> str:
+    """A unit in brackets, as in [h]:mm, runs on past the next one."""
+    parts = ["-" * (seconds < 0)]
+    for token in tokens:
+        if unit := re.fullmatch(r"(\[?)(h+|m+|s+)\]?", token.lower()):
+            count = abs(seconds) // _SECONDS[unit[2][0]]
+            parts.append(str(count if unit[1] else count % 60).zfill(len(unit[2])))
+        else:
+            parts.append(_literal(token))
+    return "".join(parts)
 
 
 def _date_pattern(tokens: list[str]) -> str:

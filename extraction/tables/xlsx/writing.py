@@ -23,6 +23,7 @@ from extraction.tables.xlsx.reading import MAX_COLUMNS, MAX_ROWS, Attributes, Wo
 _MAX_TEXT = 32_767  # Excel's.
 _MAX_SHEET_BYTES = 2_000_000_000  # Excel often refuses the larger kind of zip.
 _RANGE = re.compile(rb'(<(?:\w+:)?(dimension|autoFilter) [^>]*?ref=")([A-Z]+\d+)(?::([A-Z]+\d+))?')
+_HIDDEN_COLUMNS = re.compile(rb'<((?:\w+:)?col) (?=[^>]*\b(?:hidden="(?:1|true)"|width="0(?:\.0*)?"))([^>]*)/>')
 _ESCAPE_LIKE = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 
 
@@ -91,7 +92,8 @@ def write_widened(file: IO[bytes], book: Workbook, sheets: dict[str, NewColumns]
                 widened = partial(_RANGE.sub, partial(_widened_range, added))
                 for count, (start, end, cells) in enumerate(_row_ends(book, part, added)):
                     before = old.read(start - old.tell())
-                    new.write((before if count else widened(before)) + cells.encode())
+                    head = before if count else _HIDDEN_COLUMNS.sub(partial(_with_new_shown, added), widened(before))
+                    new.write(head + cells.encode())
                     old.read(end - start)
                 new.write(widened(old.read()))
             elif part in tables:
@@ -137,6 +139,19 @@ def _widened(cells: str, added: NewColumns) -> str:
 def _widened_range(added: NewColumns, found: re.Match[bytes]) -> bytes:
     """A filter must take in the new columns, or sorting by it would part them from their rows."""
     return found[1] + _widened(f"{found[3].decode()}:{(found[4] or found[3]).decode()}", added).encode()
+
+
+def _with_new_shown(added: NewColumns, hidden: re.Match[bytes]) -> bytes:
+    """People hide a sheet's unused columns, which is where ours go."""
+    attributes = dict(re.findall(rb'([\w:]+)="([^"]*)"', hidden[2]))
+    first, last = int(attributes.pop(b"min")), int(attributes.pop(b"max"))
+    kept, end = b" ".join(b'%s="%s"' % pair for pair in attributes.items()), added.after + len(added.names)
+    runs = [
+        (first, min(last, added.after), kept),
+        (max(first, added.after + 1), min(last, end), b'width="20" customWidth="1"'),
+        (max(first, end + 1), last, kept),
+    ]
+    return b"".join(b'<%s min="%d" max="%d" %s/>' % (hidden[1], *run) for run in runs if run[0] <= run[1])
 
 
 def _widened_table(xml: bytes, added: NewColumns) -> bytes:
