@@ -25,6 +25,12 @@ def fingerprint(options: TagOptions, contents: list[str]) -> str:
     return f"{sha256(repr((choices, contents)).encode()).hexdigest()[:8]}-{version.hexdigest()[:8]}"
 
 
+def with_other_categories(tagger: str, digest: str) -> str:
+    """So that no crawl adds its own categories to a file that `export` gave these."""
+    choices, dash, version = tagger.partition("-")
+    return f"{sha256((choices + digest).encode()).hexdigest()[:8]}-{version}" if dash else tagger
+
+
 def has_same_choices(record: Record, options: TagOptions, tagger: str) -> bool:
     """Whether the record may be from the options that now give `tagger`, under any version."""
     if "-" in record.tagger:

@@ -2,12 +2,16 @@
 
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
+from functools import cache, partial
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from crawler.domain_list import DomainList, ListOptions
 from extraction.errors import SitetagsError
+from extraction.fingerprint import with_other_categories
 from extraction.record import Record
 from extraction.tables.writing import TableOutput
 from pipelines.store.elasticsearch.documents import Write
@@ -83,6 +87,9 @@ def _to_index(
 def _to_table(
     source: str, domains: DomainList | None, categoriser: "AnyCategoriser | None", output: TableOutput
 ) -> str:
-    records = categoriser(read_records(source)) if categoriser else read_records(source)
+    records = read_records(source)
+    if categoriser:
+        tagger = cache(partial(with_other_categories, digest=categoriser.digest))
+        records = (replace(own, tagger=tagger(own.tagger)) for own in categoriser(records))
     count = write_joined(records, domains, output) if domains else write_records(records, output)
     return f"Wrote {count:,} rows to {output.path}." if output.path else ""

@@ -22,6 +22,7 @@ from sitetags.results.embedding import SiteEmbedder, sample_of
 MAX_CATEGORIES = 1000
 _HEADING = re.compile(r"(?i)[ck]at[eé]gor|industr|label|topic|segment|se[ct]t(or|eur)|vertical|class|branche|категор")
 _VAGUE_HEADING = re.compile(r"(?i)\b(type|group|tag)\b")
+_NO_ANSWER = re.compile(r"(?i)[-–—?.\s]*|#?n/a|null|nan|tbd|unknown|\(blank\)|-+ ?none ?-+")
 
 
 class Example(NamedTuple):
@@ -40,14 +41,14 @@ class Lesson(NamedTuple):
 
 def read_examples(sites: DomainList, column: str | None, labels: list[Label]) -> tuple[dict[str, Example], list[Label]]:
     """The examples by site, and the labels with any that only the examples name. Spelling makes no new category."""
-    columns = [_category_column(table, layout, column) for table, layout in sites.tables]
+    columns = [_category_column(table, layout, column, sites.notes) for table, layout in sites.tables]
     known = {_spelling(label.name): label for label in labels}
     examples: dict[str, Example] = {}
     blank, disputed = 0, set()
     for row in sites.rows():
         name = " ".join(cell_at(row.cells, columns[row.table]).split())[:MAX_NAME_LENGTH]
-        if name:
-            name = known.setdefault(_spelling(name), Label(name, "")).name
+        is_blank = _NO_ANSWER.fullmatch(name) and _spelling(name) not in known
+        name = "" if is_blank else known.setdefault(_spelling(name), Label(name, "")).name
         if not (name and row.input):
             blank += 1
         elif examples.setdefault(site_key(row.input), Example(row.input, name)).category != name:
@@ -68,7 +69,7 @@ def _spelling(name: str) -> str:
     return normalize("NFKC", name).casefold().rstrip(".")
 
 
-def _category_column(table: Table, layout: Layout, wanted: str | None) -> int:
+def _category_column(table: Table, layout: Layout, wanted: str | None, notes: list[str]) -> int:
     rows = table.sample[layout.first_row :]
     width = max(map(len, [layout.header, *rows]))
     others = [own for own in range(width) if own != layout.column and any(cell_at(row, own) for row in rows)]
@@ -83,6 +84,8 @@ def _category_column(table: Table, layout: Layout, wanted: str | None) -> int:
     if len(found) != 1:
         choices = ", ".join(cell_at(layout.header, own) or str(own + 1) for own in found or others)
         raise SitetagsError(f"Say which column of {table.name} has the categories, with --category-column: {choices}.")
+    if not wanted and len(others) > 1:
+        notes.append(f"The categories are from {layout.header[found[0]]!r}; --category-column names another column.")
     return found[0]
 
 

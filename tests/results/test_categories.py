@@ -251,3 +251,20 @@ def test_learn_tells_of_a_list_that_is_mostly_unlike_the_examples(crawl):
     piped = Path("tags.jsonl").read_text() + "".join(own.to_line().decode() for own in others)
     done = run_sitetags("learn", "-", "examples.csv", "-o", "my.categories", input=piped)
     assert re.search(r"About [89]\d% of the other sites are unlike the examples", done.stdout)
+
+
+def test_learn_names_the_column_that_it_chose_and_takes_no_placeholder_for_a_category(crawl):
+    industries = ["Bakery"] * 4 + ["N/A", "-", "Unknown"] + ["Dentist"] * 4 + ["#N/A", "--None--", "?"]
+    sites = [f"{tier[-1]}{n}.test" for tier in TRADES for n in range(7)]
+    rows = [f"{site},Lead,{industry}" for site, industry in zip(sites, industries, strict=True)]
+    Path("crm.csv").write_text("\n".join(["Website,Stage,Industry", *rows]))
+    done = run_sitetags("learn", "tags.jsonl", "crm.csv", "-o", "my.categories")
+    assert "2 categories from 8 examples" in done.stdout and "from 'Industry'" in done.stderr
+
+
+def test_no_crawl_adds_its_categories_to_those_of_an_export():
+    Path("sites.txt").write_text("n/a\n")  # It gets its record without a fetch.
+    crawling = "crawl", "sites.txt", "--method", "fast", "--workers", "0", "--categories", "naics", "-o"
+    run_sitetags(*crawling, "tags.jsonl")
+    run_sitetags("export", "tags.jsonl", "--categories", "nace", "-o", "nace.jsonl")
+    assert "other options" in run_sitetags(*crawling, "nace.jsonl", code=1).stderr
