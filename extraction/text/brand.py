@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from math import log1p
 
+import regex
 from anyascii import anyascii
 
 from extraction.page import Page, Zone
@@ -21,7 +22,7 @@ _QUOTED = re.compile(r"[«„“\"「]([^«»„“”\"「」]{2,40})[»“”\
 _COPYRIGHT = re.compile(r"©|\bcopyright\b|\(c\)", re.IGNORECASE)
 _RIGHTS = (
     r"(?:all|alle|tous|todos|tutti|wszelkie|все) (?:ri|re|dr|los|os|i |pr|пр)|derechos|powered|privacy|版[权權]所有"
-    r"|\b(?:(?:designed|website|site) by|is a (?:registered )?trademark|sitemap|terms)"
+    r"|\b(?:(?:design(?:ed)?|developed|created|hosted|website|site) by|is a (?:registered )?trademark|sitemap|terms)"
 )
 _HOLDER = re.compile(
     r"(?:\(c\)|\W|\d{4}|\d\d\b|copyright|by\b|(?-i:par|por|door)\b|版[权權]所有|present\b|all rights reserved)*+"
@@ -30,7 +31,8 @@ _HOLDER = re.compile(
     re.IGNORECASE,
 )
 _GREETING = re.compile(
-    r"(?:welcome to|(?:the )?(?:official )?(?:home ?page|home|(?:web ?)?site) (?:of|for)|logo(?: of| for| de)?"
+    r"(?:(?:welcome to )?(?:the )?(?:official )?(?:home ?page|home|(?:web ?)?site) (?:of|for)"
+    r"|welcome to|logo(?: of| for| de)?"
     r"|(?:herzlich )?willkommen(?: bei| im| auf)?|bienvenidos?(?: a)?|welkom(?: bij| op)?"
     r"|bienvenue(?: chez| sur(?: le site(?: de| du)?)?| à)?|velkommen til|välkommen till|tervetuloa|witamy(?: w)?"
     r"|benvenut[io](?: a| su)?|(?:go|back|return) to|site officiel(?: de| du)?|официальный сайт|startseite|accueil"
@@ -42,20 +44,28 @@ _GREETING = re.compile(
     re.IGNORECASE,
 )
 _AFTERWORD = re.compile(
-    r"(?:^|[ _-])(?:(?:official |company |main )?(?:logo|(?:home|landing) ?page|web ?site)|official site)\b.*"
+    r"(?:^|['’]s (?=home|web)|[ _-])(?:(?:official|corporate|worldwide|global) site"
+    r"|(?:official |company |corporate |main )?(?:logo|(?:home|landing) ?page|web ?site))\b.*"
     r"| an? .* company$|, (?:an?|the|your|de|le|la|el|il|uw|ihre?|votre|tu|su) .*"
     r"|(?<!funeral)(?<!nursing)(?<! care)(?<! at) home$|官网|官方网站|(?:网站)?首页|首頁|公式(?:サイト)?|[®™℠]"
     r"| (?:resmi (?:web )?sitesi|hivatalos (?:honlapja|oldala))$"
     r"|の?ホームページ.*|^欢迎(?:访问|光临|来到)|에 오신 것을.*",
     re.IGNORECASE,
 )
-_FILE_OR_PHONE = re.compile(r"_|^[a-z]+(?:-[a-z]+){2,}$|\.(?:png|jpe?g|gif|svg|webp|html?)$|^[\d\W]{7,}$")
+_NO_NAME = re.compile(r"_|^[a-z]+(?:-[a-z]+){2,}$|\.(?:png|jpe?g|gif|svg|webp|html?)$|^[\d\W]{7,}$|^(?:19|20)\d\d$")
+_ORNAMENT = regex.compile(r"^(?:[ \p{So},.:*/!《-]|[«»\[] )+|(?:(?!°)[ \p{So},.:*/!》-]|(?<= )\])+$")
+_COINED = re.compile(r"[A-Z]{2,7}\b|\w*[a-z][A-Z]")
 _ADDRESS = re.compile(r"\w\.[a-z]{2,}$")
 
 
 class Brand:
     def __init__(self, page: Page) -> None:
         domain = Domain(page.url)
+        if domain.is_branch:
+            own = Domain(page.url, by_subdomain=True)
+            # "PlanetQuest" and "CILD" are names, and "Careers" is only a part of its owner's site.
+            if any(own.is_spelled_by(name) and _COINED.match(name) for _, name in _mentions(page)):
+                domain = own
         self.name = _elect(page, domain)
         self._core = core_name(self.name or "")
         # "Candles" is no name on candles.com, if Wick & Co runs that.
@@ -99,6 +109,7 @@ def _elect(page: Page, domain: Domain) -> str | None:
         alone = counts[name] - max((counts[other] for other in cores if name in other != name), default=0)
         # The weights were fitted to the names among the training pages' model-labelled keyphrases.
         votes = 2.7 * likeness + 2 * ("title" in sources[name]) + 0.55 * len(voters - {"text"})
+        votes -= 4 * (domain.is_branch and sources[name] == {"text"})  # "Army" on call.army.mil.
         tally[name] = votes + 1.9 * log1p(min(alone, 8)) - 2 * oddness - (" " not in name) - 1.2 * name.islower()
     return max(tally, key=tally.__getitem__, default=None)
 
@@ -137,8 +148,9 @@ def _names_in(source: str, text: str) -> Iterator[tuple[str, str]]:
 @lru_cache(64)  # A page's sources mostly say the same.
 def _name_in(part: str) -> tuple[str, bool]:
     greeting = _GREETING.match(part)
-    name = _AFTERWORD.sub("", part[greeting.end() :] if greeting else part).strip(" ,.-:*/!")
-    bare = without_legal_form(name) if 1 < len(name) <= 70 and not _FILE_OR_PHONE.search(name) else ""
+    name = part[greeting.end() :].removeprefix("the ") if greeting else part
+    name = _ORNAMENT.sub("", _AFTERWORD.sub("", name)[:100])
+    bare = without_legal_form(name) if 1 < len(name) <= 70 and not _NO_NAME.search(name) else ""
     return bare, bare != name.strip('«»„“”"')
 
 

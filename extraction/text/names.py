@@ -11,7 +11,7 @@ from extraction.identity import host_of, registrable_domain, site_name
 
 _LEGAL_FORMS = (
     r"inc|incorporated|l\.?l\.?[cp]|p?llc|l\.?p|(?:pty|pvt|pte|private)\.? l(?:imi)?te?d|lt?da|ltd|limited|plc|p\.?c"
-    r"|corp|(?<![&+] )(?<!and )(?<!, )co(?:\.?,?ltd)?"
+    r"|pty|pvt|corp|(?<![&+] )(?<!and )(?<!, )co(?:\.?,?ltd)?"
     r"|g?gmbh(?: [&+] co\.? kg)?|kg|ohg|gbr|ug|e\. ?[vk]|[bn]\.?v|s\.?a\.?s|s\.?a\.?r\.?l|s\.?r\.?[lo]|s\.r\.o"
     r"|(?-i:AG|AB|AS|SE|S\.?[AL]|SpA)|s\.[al]|n\.a|s\.p\.a|sp\.? z o\.? ?o|a/s|aps|oyj?|kft|zrt|ltd\.? şti|a\.ş|е?оод"
     r"|a\.s|s\.a\.c|d\.o\.o|(?-i:SIA|UAB|OÜ|Bt)|sdn\.? bhd|ges\.?m\.?b\.?h|[aα]\.[eε]"
@@ -30,6 +30,10 @@ _SYLLABLE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _LINKS = frozenset({"of", "and", "the", "for", "de", "la", "du", "des", "und", "fur"})
 _HOSTED = re.compile(
     r"\.(?:wordpress|jimdo|jimdofree|tumblr|weebly|over-blog|livejournal|ucoz|substack|sourceforge|squarespace|typepad|webs)$"
+)
+_MAIN_SUBDOMAIN = re.compile(
+    r"(?:www?\d*|m|[a-z]{2}(?:-[a-z]{2})?|usa|web|home|about|corporate|global|shop|store|app|blog|forums?|support)"
+    r"\.[^.]+"
 )
 # What owners add to a name to get a domain that is free.
 _DOMAIN_START = re.compile(r"^(?:the|my|go|get|try|use|shop|visit|join|weare|team)(?=...)")
@@ -70,9 +74,10 @@ def initials(name: str) -> str:
 class Domain:
     """The name that a site's address hints at."""
 
-    def __init__(self, url: str | None) -> None:
+    def __init__(self, url: str | None, *, by_subdomain: bool = False) -> None:
         name = site_name(url)
-        domain = name if _HOSTED.search(name) else name and registrable_domain(host_of(url))
+        domain = name if by_subdomain or _HOSTED.search(name) else name and registrable_domain(host_of(url))
+        self.is_branch = "." in name and domain != name and not _MAIN_SUBDOMAIN.fullmatch(name)
         self._label = "".join(latin_words(domain.partition(".")[0]))
         labels = {self._label, _DOMAIN_START.sub("", self._label)}
         self.spellings = {*labels, *(_DOMAIN_END.sub("", label) for label in labels), "".join(latin_words(domain))}
