@@ -46,3 +46,12 @@ def test_a_short_page_in_traditional_characters_is_chinese(tagger):
     record = tagger.tag("<title>松林書店</title><h1>兒童圖書</h1><p>松林書店專營兒童圖書，歡迎預約。</p>")
     assert (record.language, record.name) == ("zh", "松林書店")
     assert "兒童圖書" in [keyphrase.text for keyphrase in record.keyphrases]
+
+
+def test_a_long_menu_of_english_loan_words_does_not_decide_the_language(tagger):
+    things = ["Gaming", "Notebooks", "Smart Home", "Streaming", "Wearables", "Business Software", "Home Office"]
+    kinds = ["Deals", "News", "Reviews", "Downloads", "Highlights", "Tools", "Shopping Guide", "Best Of", "Insights"]
+    menu = "".join(f"<li><a href=/>{thing} {kind}</a>" for thing in things for kind in kinds)
+    prose = "Wir prüfen jede Woche neue Geräte in unserem eigenen Labor und sagen Ihnen, welche sich wirklich lohnen. "
+    page = f"<title>Technikblick</title><nav>{menu}</nav>" + "".join(f"<p>{n}. {prose}" for n in range(12))
+    assert tagger.tag(page).language == "de"

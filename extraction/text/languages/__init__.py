@@ -11,7 +11,7 @@ from typing import Any
 import pycld2
 import regex
 
-from extraction.page import Page, Zone
+from extraction.page import AROUND, Page, Zone
 
 _FOLDER = Path(__file__).parent
 _SAMPLE_CHARACTERS = 1500
@@ -116,8 +116,11 @@ def _calendar_words(code: str) -> set[str]:
 
 def detect_language(page: Page) -> str | None:
     """The ISO 639-1 code of the page's text. The `lang` attribute only tips the balance where there is little."""
-    own = [text for text, zones in zip(page.fragments, page.zones, strict=True) if not zones & _ASIDES]
-    sample = " ".join(dict.fromkeys(own or page.fragments))[:_SAMPLE_CHARACTERS]
+    own, links = list[str](), list[str]()  # Links come last, since a long menu is half English in any language.
+    for text, zones in zip(page.fragments, page.zones, strict=True):
+        if not zones & _ASIDES:
+            (links if zones & AROUND else own).append(text)
+    sample = " ".join(dict.fromkeys(own + links or page.fragments))[:_SAMPLE_CHARACTERS]
     if not sample.isprintable():
         sample = _NOT_LETTERS.sub(" ", sample)
     hint = page.declared_language[:2] if re.match("[A-Za-z]{2}", page.declared_language) else "en"
