@@ -25,7 +25,8 @@ _TOKEN = rf"""
     | (?: St|Ste|Mt|Ft|Dr|Mr|Mrs|Ms|Prof|[{_UPPER}] ) \. (?=[ ][{_UPPER}])
     | \d++ \t? [年月日時时] (?=\t)
     | \w (?: [\w{_MARKS}\u200c\u200d\u3099\u309a]++
-           | (?: [-‐‑'’&@] | \.(?=[{_LOWER}\d]|NET) | (?<=\d)[,/:](?=\d) ) \w )*+
+           | (?: [-‐‑'’&@] | (?<=\d)[,/:](?=\d)
+               | \.(?= [{_LOWER}\d] | NET | (?:COM|Com|ORG|Org)\b | (?<=[A-Z]{{2}}\.)[A-Z]{{2}}\b ) ) \w )*+
       (?: (?: \+\+? | (?<!\w\w)\# ) (?!\w) )?
     | \n | (?<!\w)\.(?i:net)\b | (?<=\t)[ ](?=\t)  # Where words need no spaces, a space parts phrases.
     | [$]?\{{ [^}}\n]{{1,80}}+ \}}++ | \[ [a-z]++[_=] [^]\n]{{1,200}}+ \]  # What a template left unfilled.

@@ -37,8 +37,9 @@ def bonuses(html, url=None):
 
 @pytest.mark.parametrize(
     "token",
-    ["C++", "C#", ".NET", "ASP.NET", "AT&T", "B2B", "3D", "COVID-19", "Joe's", "Joe’s", "U.S.", "हिन्दी", "Node.js"],
-)
+    ["C++", "C#", ".NET", "ASP.NET", "AT&T", "B2B", "3D", "COVID-19", "Joe's", "Joe’s", "U.S.", "हिन्दी", "Node.js",
+     "AZUBI.DE", "Horror.Com"],
+)  # fmt: skip
 def test_tokens_stay_whole(token):
     assert split(f"({token}), now", language("en"))[1::2] == ["(", token, ")", ",", "now"]
 
