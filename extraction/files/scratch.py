@@ -62,8 +62,9 @@ class DiskMap(Generic[Item]):
         item: Item = pickle.loads(row[1])
         return item
 
-    def items(self) -> Iterator[tuple[str, Item]]:
-        return ((key, pickle.loads(item)) for key, item in self._run("SELECT * FROM map ORDER BY rowid"))
+    def __iter__(self) -> Iterator[str]:
+        """The key of each item."""
+        return (key for (key,) in self._run("SELECT key FROM map ORDER BY rowid"))
 
     def _rows(self, key: str) -> sqlite3.Cursor:
         if not self._indexed:

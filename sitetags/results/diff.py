@@ -41,6 +41,7 @@ class Site(Struct, array_like=True, frozen=True, order=True, gc=False):
     """As much of a record as is compared."""
 
     input: str
+    fetched_at: str
     status: str
     state: str  # live, gone, parked or unknown
     url: str
@@ -59,10 +60,26 @@ class Site(Struct, array_like=True, frozen=True, order=True, gc=False):
         phrases = [phrase.text for phrase in record.keyphrases if phrase.text and not phrase.brand] if has_topic else []
         status += f" {record.http_status}" if status == "http_error" and record.http_status else ""
         url, title, description = record.url or "", record.title or "", record.description or ""
-        return cls(record.input or url, status, state, url, title[:150], description[:300], phrases)
+        name, fetched_at = record.input or url, record.fetched_at or ""
+        return cls(name, fetched_at, status, state, url, title[:150], description[:300], phrases)
 
     def stems(self) -> set[str]:
         return set(_STEMS.findall(" ".join([self.title, self.description, *self.phrases[:10]]).lower()))
+
+
+_decode = msgspec.msgpack.Decoder(Site).decode
+
+
+def _by_site(records: Iterable[Record]) -> DiskMap[bytes]:
+    sites = DiskMap[bytes]()
+    for site in map(Site.of, records):
+        sites.add(site_key(site.input), msgspec.msgpack.encode(site))
+    return sites
+
+
+def _newest(stored: list[bytes]) -> dict[str, Site]:
+    """Of each spelling, since a file may hold several crawls."""
+    return {site.input: site for site in sorted(map(_decode, stored), key=lambda site: site.fetched_at)}
 
 
 def _change_of_place(old: Site, new: Site) -> Change | None:
@@ -114,20 +131,16 @@ class Diff:
         self._close_calls: list[tuple[float, float, Site, Site]] = []
 
     def __iter__(self) -> Iterator[Change]:
-        earlier, met, decode = DiskMap[bytes](), KeySet(), msgspec.msgpack.Decoder(Site).decode
-        for site in map(Site.of, self._old):
-            earlier.add(site_key(site.input), msgspec.msgpack.encode(site))
-        for new in map(Site.of, self._new):
-            met.add(key := site_key(new.input))
-            spellings = {site.input: site for site in map(decode, earlier.get(key))}
-            old = spellings.get(new.input) or next(iter(spellings.values()), None)
-            if change := self._compare(old, new) if old else Change(new.input, "added", None, new.status):
-                yield change
+        earlier, later, met = _by_site(self._old), _by_site(self._new), KeySet()
+        for key in filter(met.add, later):
+            spellings = _newest(earlier.get(key))
+            for new in _newest(later.get(key)).values():
+                old = spellings.get(new.input) or next(iter(spellings.values()), None)
+                if change := self._compare(old, new) if old else Change(new.input, "added", None, new.status):
+                    yield change
         yield from self._second_look()
-        for key, stored in earlier.items():
-            if key not in met:
-                old = decode(stored)
-                yield Change(old.input, "removed", old.status, None)
+        for key in filter(met.add, earlier):
+            yield from (Change(old.input, "removed", old.status, None) for old in _newest(earlier.get(key)).values())
 
     def _compare(self, old: Site, new: Site) -> Change | None:
         if change := _change_of_place(old, new):

@@ -9,7 +9,7 @@ from extraction.record import STATUSES
 from sitetags.results import diff
 from sitetags.results.diff import Diff
 from tests.command import json_lines, run_sitetags
-from tests.store.records import JANUARY, record, write_records
+from tests.store.records import FEBRUARY, JANUARY, record, write_records
 
 # Each topic in two wordings that share no word.
 TOPICS = [
@@ -53,6 +53,14 @@ def changes(old, new):
 )
 def test_each_kind_of_change(old, new, expected):
     assert changes([old], [new]) == ([("a.test", *expected)] if expected else [])
+
+
+def test_of_several_crawls_in_one_file_the_newest_record_counts():
+    months = [site(), site("parked", at=FEBRUARY)]
+    for both in (months, months[::-1]):
+        assert changes(both, both) == []
+        assert changes([site()], both) == [("a.test", "parked", "ok", "parked")]
+        assert changes(both, []) == [("a.test", "removed", "parked", None)]
 
 
 def test_order_does_not_matter_and_each_input_changes_at_most_once():

@@ -14,6 +14,7 @@ from sitetags.results.embedding import SiteEmbedder
 from sitetags.results.segments import categoriser_for
 from sitetags.results.similar import Similar
 from tests.command import json_lines, run_sitetags
+from tests.store.records import FEBRUARY, JANUARY
 
 TRADES = {
     "bakery": ["sourdough bread", "croissants", "birthday cakes", "baguettes", "pastries"],
@@ -156,3 +157,19 @@ def test_sites_without_keyphrases_have_numbered_segments(tmp_path):
     records = [replace(site(f"site{number}.test", [title]), keyphrases=[]) for number, title in enumerate(titles)]
     found = categoriser_for("auto", str(write(tmp_path / "tags.jsonl", records)))(records)
     assert {record.categories[0].name for record in found} == {"Segment 1", "Segment 2"}
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_of_several_crawls_in_one_file_the_last_word_on_a_site_counts(tmp_path, step):
+    january = [replace(record, fetched_at=JANUARY) for record in RECORDS[:4]]
+    february = [
+        Record(input="bakery1.test", status="parked", fetched_at=FEBRUARY),
+        Record(input="bakery2.test", status="timeout", fetched_at=FEBRUARY),
+        replace(site("bakery3.test", TRADES["dentist"]), fetched_at=FEBRUARY),
+    ]
+    similar = Similar(write(tmp_path / "tags.jsonl", (january + february)[::step]), SiteEmbedder("cpu"))
+    found = [(own.input, own.keyphrases[0]) for own in similar.search(["bakery0.test"], 5)]
+    assert found == [("bakery2.test", "sourdough bread"), ("bakery3.test", "teeth whitening")]
+    assert similar.search(["bakery3.test"], 1)[0].shared == []
+    with pytest.raises(SitetagsError, match="its status is parked"):
+        similar.search(["bakery1.test"], 5)

@@ -25,10 +25,12 @@ from extraction.categories.vectors import RECIPE, WIDTH, centred, sketch, stored
 from extraction.files.writing import FileKind, Output, beside
 from extraction.identity import is_platform, parse_site, site_key
 from extraction.record import Record
+from extraction.refresh import is_conclusive
 
 VERSION = 3
 
 # The keys of the input, the final URL and its site; a hash of what was embedded; the line's place; the vector's, or -1.
+# A record that a later one of the same input has replaced keeps only its vector: it has no keys, and its place is -1.
 _ROW = np.dtype([(name, "<i8") for name in ("input", "url", "site", "content", "offset", "slot")])
 _FOOTER = struct.Struct("<8s5q")
 _MAGIC = b"sitetags"
@@ -36,6 +38,7 @@ _KIND = FileKind("an index of sites", b"IxSQ")
 _UNFINISHED = (-1, -1, -1)
 
 _BLOCK_SITES = 1024
+_NOT_DIGITS = re.compile("[^0-9]")
 _ANY_PATH = re.compile(".*")
 _HOME_PATH = re.compile(
     r"(?:/[a-z]{2}(?:[-_][a-z]{2})?){,2}(?:/(?:home|homepage|index|default)(?:\.\w+)?)?/?(?:\?.*)?", re.IGNORECASE
@@ -129,7 +132,8 @@ class SiteIndex:
         """A row for each site that has a vector, by falling score. The named sites and their aliases are left out."""
         unwanted = np.array([_keys_of(name) for name in without if name], np.int64).reshape(-1, 2)
         named = self.rows[self._naming(unwanted)]
-        kept = (self.rows["slot"] >= 0) & ~self._naming(np.append(named["input"], named["url"]))
+        kept = (self.rows["slot"] >= 0) & (self.rows["offset"] >= 0)
+        kept &= ~self._naming(np.append(named["input"], named["url"]))
         kept &= ~np.isin(self.rows["site"], unwanted[:, 0])  # A domain may forward to any page of theirs.
         forwards = self.rows["input"] != self.rows["url"]
         for keys in (self.rows["url"], self.rows["input"]):
@@ -171,21 +175,33 @@ class Builder:
 
     def __init__(self, old: SiteIndex | None) -> None:
         self._vectors = faiss.IndexScalarQuantizer(WIDTH, faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT)
-        self._rows = array("q")
+        self._rows, self._claims = array("q"), array("q")
         self._known = KnownVectors(old)
 
     def add(self, lines: list[tuple[int, Record]], embed: Embed) -> None:
         """Add records, each with its line's offset."""
-        rows: list[int] = []
+        rows, claims = list[int](), list[int]()
         vectors: list[Floats] = []
         found = self._known.of([record for _, record in lines], embed)
         for (offset, record), (content, vector) in zip(lines, found, strict=True):
             slot = -1 if vector is None else self._vectors.ntotal + len(vectors)
             rows += [_key(record.input), _home_key(record.url), _home_key(record.url, _ANY_PATH), content, offset, slot]
             vectors += [] if vector is None else [vector]
+            if record.input and (vector is not None or is_conclusive(record)):
+                time = _NOT_DIGITS.sub("", record.tagged_at or record.fetched_at or "")[:14]
+                claims += [_hash(record.input.encode(errors="replace")), int(time or 0), offset]
         self._vectors.add(np.array(vectors).reshape(-1, WIDTH))
         self._rows.extend(rows)
+        self._claims.extend(claims)
 
     def index(self, stamp: Stamp = _UNFINISHED) -> SiteIndex:
         """Without a stamp, it serves only to spare the next build the work done so far."""
         return SiteIndex(self._vectors, np.frombuffer(self._rows, _ROW), stamp)
+
+    def retire_replaced(self) -> None:
+        """A file may hold several crawls. As in a refresh, an input's tags stand until newer ones, or its parking."""
+        rows, (inputs, times, offsets) = np.frombuffer(self._rows, _ROW), np.array(self._claims).reshape(-1, 3).T
+        order = np.lexsort([times, inputs])
+        replaced = np.isin(rows["offset"], offsets[order[:-1]][np.diff(inputs[order]) == 0])
+        for name, nothing in {"input": 0, "url": 0, "site": 0, "offset": -1}.items():
+            rows[name][replaced] = nothing

@@ -44,6 +44,7 @@ class IndexedRecords:
                 with suppress(SitetagsError):
                     builder.index().save(self.path)
             raise
+        builder.retire_replaced()
         index = builder.index(stamp)
         try:
             index.save(self.path)
