@@ -43,6 +43,8 @@ JUNK = {
     "parked": [
         page("forge.test", "<h1>forge.test</h1><p>This domain may be for sale.</p><a href='/'>Related searches</a>"),
         page("Forge.test is for sale | Names Inc", PROSE * 40),
+        page("forge.test - forge Resources and Information. This website is for sale!", PROSE * 20),
+        page("Domain Expired - www.forge.test", PROSE * 20),
         page("forge.test", "<h1>Diese Domain steht zum Verkauf!</h1>"),
         page("forge.test", "<p>Ce nom de domaine est à vendre.</p>"),
         page("forge.test", "<p>您访问的该域名正在出售，欢迎联系我们。</p>"),

@@ -123,7 +123,7 @@ def _said(page: Page, words: int) -> Iterator[Kind]:
 
 def _fills_a_part(said: str, title: str) -> bool:
     """Whether the sentence is about all of one part of the title, and not the subject of an article."""
-    parts = [signs().plain(part) for part in (title, *TITLE_PARTS.split(title))]
+    parts = [signs().plain(part) for part in (title, title.rpartition(". ")[2], *TITLE_PARTS.split(title))]
     return any(said in part and len(part) <= len(said) + 12 for part in parts)
 
 
