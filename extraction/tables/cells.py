@@ -19,6 +19,10 @@ _MORE_PROVIDERS = re.compile(
     r"|(?:hey|mozmail|appleid|kakao|nifty|telia|rr)\.com|(?:sfr|neuf|bbox)\.fr|(?:tin|pec|legalmail)\.it|mailbox\.org"
     r"|(?:docomo|ezweb|softbank|biglobe|ocn)\.ne\.jp|(?:daum|centurylink)\.net|sympatico\.ca|online\.no"
 )
+_PLACEHOLDER = re.compile(
+    r"(?i)[-–—?.\s]*|#?n[./]?a\.?|k\.a\.|#(?:ref|value|name)[!?]|null|nan|tbd|\((?:blank|none)\)|-+ ?none ?-+|нет"
+    r"|(?:unknown|unbekannt|uncategori[sz]ed|not (?:available|applicable|specified))\.?"
+)
 
 
 class SheetRow(list[str]):
@@ -43,6 +47,11 @@ def as_text(value: object) -> str:
 
 def trim(cell: str) -> str:
     return cell.strip().strip(_INVISIBLE).strip()
+
+
+def is_placeholder(text: str) -> bool:
+    """Whether it is what people and programs type in place of an empty cell."""
+    return bool(_PLACEHOLDER.fullmatch(text))
 
 
 def formula_target(formula: str) -> str:

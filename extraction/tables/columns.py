@@ -7,8 +7,18 @@ from dataclasses import dataclass
 from statistics import mode
 
 from extraction.errors import SitetagsError
-from extraction.identity import has_known_ending, host_of, is_platform, is_site, site_key
-from extraction.tables.cells import Cells, Link, has_email, input_of, text_of, trim, work_domain
+from extraction.identity import has_known_ending, host_of, is_platform, is_real_site, is_site, site_key
+from extraction.tables.cells import (
+    Cells,
+    Link,
+    SheetRow,
+    has_email,
+    input_of,
+    is_placeholder,
+    text_of,
+    trim,
+    work_domain,
+)
 
 SAMPLE_ROWS = 1000
 
@@ -17,11 +27,15 @@ _DOMAIN_WORD = re.compile(
     r"(web|internet)?(domain|domaine|dominio|url|uri|site|sitio|sito|seite|host|hostname|homepage|link|fqdn|origin|web"
     r"|www|input|internet)s?"
 )
+_IN_OTHER_SCRIPTS = re.compile(
+    r"(?i)(веб-?)?сайт|домен|网[站址]|網[站址]|官网|域名|ウェブサイト|ホームページ|홈페이지|웹사이트"
+)
 _OTHER_WORDS = {"name", "names", "address", "company", "root", "home", "page", "list", "of", "target", "customer"}
 _OTHER_WORDS |= {"account", "organization", "organisation", "business", "primary"}
 _EMAIL_HEADING = re.compile(r"(?i)[^@]{,30}(\be?[-_ ]?mail|email|correo|courriel)[^@]{,30}")
 _STAFF_HEADING = re.compile(r"(?i)owner|\brep\b|assign|created|modified|manager|agent|sales|betreu|zuständig|responsa")
 _FIELD_PATH = re.compile(r"(?i)(account|company|organi[sz]ation|customer)\.(website|domain|url)")  # Looks like a site.
+_OURS = re.compile("input,(?:domain,url|name,outcome|change,old)")  # Lookalikes, a report's download, or a diff.
 _PICTURE = re.compile(r"(?i)/.*\.(png|jpe?g|svg|gif|webp|ico)$")
 _REMARK = re.compile(r"\s#.*")
 _BARE_ADDRESS = re.compile(r"[\d.]+|[\da-fA-F:\[\]]+")
@@ -44,10 +58,19 @@ class Layout:
         text = cell_at(row, self.column)
         if self.header and text == self.header[self.column] and _filled(row) == _filled(self.header):
             return ""
-        if 0 < self.width < len(row) and text and not is_datum(text):  # As after the bare comma of "Acme, Inc."
-            shifted = (cell_at(row, self.column + shift) for shift in range(1, len(row) - self.width + 1))
-            text = next(filter(is_site, shifted), text)
+        if shift := self.shift(row):
+            return cell_at(row, self.column + shift)
         return input_of(text, *(cell_at(row, column) for column in self.spares))
+
+    def shift(self, row: Cells) -> int:
+        """How far right bare commas, as in "Acme, Inc.", have pushed the site."""
+        if not 0 < self.width < len(row) or isinstance(row, SheetRow) or is_real_site(own := cell_at(row, self.column)):
+            return 0
+        for shift in range(1, len(row) - self.width + 1):
+            # Beside an empty cell, a site within the table's width may well be another column's.
+            if is_real_site(text := cell_at(row, self.column + shift)) and (own or self.column + shift >= self.width):
+                return 0 if is_platform(host_of(text)) and self.column + shift < self.width else shift
+        return 0
 
 
 def cell_at(row: Cells, column: int) -> str:
@@ -61,6 +84,8 @@ def names_site(cell: str) -> bool:
 
 def names_domains(cell: str) -> bool:
     """Whether the cell reads like the heading of a domain column."""
+    if _IN_OTHER_SCRIPTS.fullmatch(cell):
+        return True
     words = {word.lower() for word in _WORDS.findall(cell[:200])} - _OTHER_WORDS
     return bool(words) and all(map(_DOMAIN_WORD.fullmatch, words)) and not re.search(r"[.@\d]|://", cell)
 
@@ -129,6 +154,7 @@ def _find_header(rows: list[Cells], column: int, wanted: str | None) -> int | No
         for number, row in above.items()
         if filled[number] > 1
         and re.fullmatch(r"[^\W\d][^.@]*", cell_at(row, column))
+        and not is_placeholder(cell_at(row, column))
         and not cell_at(row, 0).startswith("# ")
         and not cell_at(row, 0).isdecimal()
     ]
@@ -171,13 +197,14 @@ def _find_columns(name: str, rows: list[Cells]) -> list[int]:
     # A column of websites may be blank for long, while one of profiles is full.
     choices += [n for n in headed if n not in filled and not headed.intersection(choices)]
     is_whole, is_one_blank = len(rows) < SAMPLE_ROWS // 2, any(n not in sites for n in choices)
+    width = max(map(len, top)) if headed else _usual_width(body)
     lesser: list[Callable[[int, list[str]], bool]] = [
         lambda n, cells: n not in headed and _are_profiles(cells, on_any_host=is_one_blank),
         lambda n, cells: bool(cells) and all(map(_PICTURE.search, cells)),
         lambda n, cells: not cells and is_whole,
-        lambda n, cells: n not in headed and n >= _usual_width(body),  # Stray commas have pushed them there.
+        lambda n, cells: n not in headed and n >= width,  # Stray commas have pushed them there.
         lambda n, cells: any(cell_at(row, n + 1).endswith("offsite") for row in top),  # Our own `url`, of an export.
-        lambda n, cells: n > 0 and any(row[:3] == ["input", "domain", "url"] for row in top),  # A file of ours.
+        lambda n, cells: n > 0 and any(_OURS.match(",".join(row[:3])) for row in top),
         lambda n, cells: bool(cells) and all(_BARE_ADDRESS.fullmatch(trim(cell)) for cell in cells),
         lambda n, cells: n not in headed and all(isinstance(cell, Link) and not is_site(cell) for cell in cells),
     ]

@@ -20,7 +20,7 @@ from w3lib.encoding import html_encoding
 
 from extraction.errors import SitetagsError
 from extraction.files.reading import content_of, name_of, open_input, reading
-from extraction.identity import is_real_site, is_site, parse_site
+from extraction.identity import is_real_site, is_site, parse_site, site_key
 from extraction.runtime.batching import take_batch
 from extraction.tables.cells import Cells, trim
 from extraction.tables.columns import SAMPLE_ROWS, is_datum, names_domains, names_emails
@@ -152,20 +152,30 @@ def _text(name: str, text: IO[str], lines_at_hand: int, find_delimiter: FindDeli
         delimiter = find_delimiter(first)
     lines = chain(first, lines)
     rows = server_names(first, lines) or _split(lines, delimiter)
-    if delimiter == " " and len({_place_of_site(row) for row in _split(first, " ")} - {None}) > 1:
-        rows = map(_around_the_site, rows)
+    sample = [row for row in _split(first, delimiter) if any(row)]
+    if _is_a_list_in_one_line(sample):
+        rows = ([cell] for row in rows for cell in row)
+    elif delimiter == " " and len({_place_of_site(row) for row in sample} - {None}) > 1:
+        is_last = sum(is_datum(row[-1]) - is_datum(row[0]) for row in sample) > 0
+        rows = (_around_the_site(row, is_last) for row in rows)
     rows = _guarded(name, rows)
     return Table(name, _sample(rows, len(first)), rows)
 
 
-def _place_of_site(words: Cells) -> int | None:
-    places = [place for place, word in enumerate(words) if is_datum(word)]
+def _is_a_list_in_one_line(rows: list[Cells]) -> bool:
+    cells = list(filter(None, rows[0])) if len(rows) == 1 else []
+    return all(map(is_datum, cells)) and len(set(map(site_key, cells))) > 2
+
+
+def _place_of_site(words: Cells, is_last: bool = False) -> int | None:
+    """A name may look like a site too, as "Booking.com" does. Then the list's habit decides."""
+    places = [place for place, word in enumerate(words) if is_datum(word)][:: -1 if is_last else 1]
     return max(places, key=lambda place: is_real_site(words[place]), default=None)
 
 
-def _around_the_site(words: Cells) -> Cells:
+def _around_the_site(words: Cells, is_last: bool) -> Cells:
     """Names have any number of words, so what stands before the site is one cell, and so is what follows it."""
-    if (place := _place_of_site(words)) is None:
+    if (place := _place_of_site(words, is_last)) is None:
         return [" ".join(words)]
     return [" ".join(words[:place]), words[place], " ".join(words[place + 1 :])][: 2 + (place + 1 < len(words))]
 
@@ -186,7 +196,8 @@ def find_site_delimiter(lines: list[str]) -> str:
         split = [row for row in body if len(row) > 1]
         if not delimiter or headed or (2 * len(split) > len(body) and not _is_one_column(rows, split, delimiter)):
             scores[delimiter] = len(with_sites), headed, len(split)
-    return max(scores, key=scores.__getitem__)
+    best = max(scores, key=scores.__getitem__)
+    return best or " " * _is_a_list_in_one_line([words for line in lines if (words := line.split())])
 
 
 def _is_one_column(rows: list[Cells], split: list[Cells], delimiter: str) -> bool:

@@ -15,6 +15,7 @@ from extraction.categories.vectors import sketch, stored_vector
 from extraction.errors import SitetagsError
 from extraction.identity import host_of, is_platform, site_key
 from extraction.record import Record
+from extraction.tables.cells import Cells, is_placeholder
 from extraction.tables.columns import Layout, cell_at
 from extraction.tables.reading import Table
 from sitetags.results.embedding import SiteEmbedder, sample_of
@@ -22,7 +23,6 @@ from sitetags.results.embedding import SiteEmbedder, sample_of
 MAX_CATEGORIES = 1000
 _HEADING = re.compile(r"(?i)[ck]at[eé]gor|industr|label|topic|segment|se[ct]t(or|eur)|vertical|class|branche|категор")
 _VAGUE_HEADING = re.compile(r"(?i)\b(type|group|tag)\b")
-_NO_ANSWER = re.compile(r"(?i)[-–—?.\s]*|#?n/a|null|nan|tbd|unknown|\(blank\)|-+ ?none ?-+")
 
 
 class Example(NamedTuple):
@@ -46,8 +46,8 @@ def read_examples(sites: DomainList, column: str | None, labels: list[Label]) ->
     examples: dict[str, Example] = {}
     blank, disputed = 0, set()
     for row in sites.rows():
-        name = " ".join(cell_at(row.cells, columns[row.table]).split())[:MAX_NAME_LENGTH]
-        is_blank = _NO_ANSWER.fullmatch(name) and _spelling(name) not in known
+        name = " ".join(_category_cell(row.cells, columns[row.table], sites.tables[row.table][1]).split())
+        is_blank = is_placeholder(name) and _spelling(name) not in known
         name = "" if is_blank else known.setdefault(_spelling(name), Label(name, "")).name
         if not (name and row.input):
             blank += 1
@@ -60,9 +60,16 @@ def read_examples(sites: DomainList, column: str | None, labels: list[Label]) ->
     if not 2 <= len(known) <= MAX_CATEGORIES:
         raise SitetagsError(
             f"The examples have {len(known):,} categories, and `learn` takes 2 to {MAX_CATEGORIES:,}. "
+            + f"{blank:,} row(s) have no site, or only a placeholder such as N/A or -. " * bool(blank)
             + ('Add some sites as "Other".' if len(known) < 2 else "Is --category-column the right one?")
         )
     return examples, list(known.values())
+
+
+def _category_cell(cells: Cells, column: int, layout: Layout) -> str:
+    """Where bare commas have shifted the site, the cells between it and the first can't be told apart."""
+    shift = layout.shift(cells) if column else 0
+    return "" if shift and column < layout.column else cell_at(cells, column + shift)[:MAX_NAME_LENGTH]
 
 
 def _spelling(name: str) -> str:

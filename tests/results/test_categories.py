@@ -262,6 +262,15 @@ def test_learn_names_the_column_that_it_chose_and_takes_no_placeholder_for_a_cat
     assert "2 categories from 8 examples" in done.stdout and "from 'Industry'" in done.stderr
 
 
+def test_learn_finds_the_category_after_a_bare_comma_in_a_name(crawl):
+    sites = [(f"{tier[-1]}{n}.test", tier) for tier in TRADES for n in range(6)]
+    rows = [f"Firm{', Inc.' * (number % 4 == 1)},{site},{tier}" for number, (site, tier) in enumerate(sites)]
+    Path("crm.csv").write_text("\n".join(["Name,Website,Industry", *rows]))
+    assert (
+        "2 categories from 12 examples" in run_sitetags("learn", "tags.jsonl", "crm.csv", "-o", "my.categories").stdout
+    )
+
+
 def test_no_crawl_adds_its_categories_to_those_of_an_export():
     Path("sites.txt").write_text("n/a\n")  # It gets its record without a fetch.
     crawling = "crawl", "sites.txt", "--method", "fast", "--workers", "0", "--categories", "naics", "-o"
