@@ -8,7 +8,7 @@ from scrapy.http import Response
 from yarl import URL
 
 from crawler.fetch.client import Client
-from crawler.fetch.failure import FetchError, Stage
+from crawler.fetch.failure import FetchError, Stage, TunnelError
 from crawler.fetch.limits import Clock
 from crawler.fetch.tls import Trust
 from extraction.identity import Site, is_address
@@ -59,4 +59,7 @@ async def find_page(client: Client, clock: Clock, attempts: Iterable[Attempt]) -
         failures.append(((client.replies > replies or failure.stage is Stage.REPLY, failure.stage), failure))
         if not clock.left or (failure.response and failure.response.status == 429):
             break
+    # Over plain HTTP, a proxy's error looks like the site's own.
+    refusals = {each.code for _, each in failures if isinstance(each, TunnelError)}
+    failures = [each for each in failures if not ((reply := each[1].response) and reply.status in refusals)]
     raise max(failures, key=lambda each: each[0])[1]

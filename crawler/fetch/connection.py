@@ -11,7 +11,7 @@ from scrapy import Request
 from scrapy.http import Response
 from yarl import URL
 
-from crawler.fetch.failure import FetchError, Stage, UntrustedError
+from crawler.fetch.failure import FetchError, Stage, TunnelError, UntrustedError
 from crawler.fetch.handler import Reply, is_markup
 from crawler.fetch.tls import Trust, authorities_file
 from extraction.errors import SitetagsError
@@ -177,7 +177,7 @@ class Connection:
         if tunnel == 407:
             return _wrong_password()
         if tunnel >= 300:
-            return FetchError("connection_error", f"The proxy answered {tunnel} for {hop.host}.", Stage.CONNECTION)
+            return TunnelError(hop.host, tunnel)
         if code == pycurl.E_OPERATION_TIMEDOUT:
             return FetchError("timeout", f"{hop.host} did not accept a connection in time.", Stage.CONNECTION)
         if code in (pycurl.E_PEER_FAILED_VERIFICATION, pycurl.E_SSL_CONNECT_ERROR):

@@ -39,3 +39,11 @@ class UntrustedError(FetchError):
         reason = "its certificate is not valid" if is_certificate else "the handshake failed"
         super().__init__("connection_error", f"No secure connection to {host}: {reason}.", Stage.HANDSHAKE)
         self.is_certificate = is_certificate
+
+
+class TunnelError(FetchError):
+    """The proxy would not, or could not, connect us."""
+
+    def __init__(self, host: str, code: int) -> None:
+        super().__init__("connection_error", f"The proxy answered {code} for {host}.", Stage.CONNECTION)
+        self.code = code

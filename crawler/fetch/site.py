@@ -12,7 +12,7 @@ from yarl import URL
 from crawler.browser.pool import NoBrowserError
 from crawler.fetch.attempts import Attempt, attempts_for, find_page
 from crawler.fetch.client import Client, next_url
-from crawler.fetch.failure import FetchError, Stage
+from crawler.fetch.failure import FetchError, Stage, TunnelError
 from crawler.fetch.limits import Address, SiteSlot
 from crawler.fetch.outage import Witness
 from crawler.fetch.route import Itinerary, Postponed, Route, SharedNetwork
@@ -94,6 +94,7 @@ class SiteFetcher:
         if isinstance(outcome, FetchError):
             is_proxied = self.options.proxy_for("https", self.site.host)
             where = next((ips[0] for ips in names.values()), self.site.host if is_proxied else None)
+            where = self.site.host if isinstance(outcome, TunnelError) and outcome.code == 403 else where
             return not await self._watch.explains(outcome, started, self._slot, self.site.input, where)
         url = URL(outcome.url, encoded=True)
         if ips := names.get(host := url.raw_host or ""):  # Or a middleware has answered.

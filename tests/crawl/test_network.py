@@ -211,6 +211,15 @@ def test_a_proxy_that_refuses_us_or_is_not_there_writes_off_nothing(web, tmp_pat
             assert done.stderr.splitlines()[-1].startswith("sitetags: The proxy") and "wr0ng" not in done.stderr
 
 
+def test_a_proxy_s_refusal_is_not_taken_for_the_site_s(web):
+    (proxy := Proxy(web)).outage = b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n"
+    flags = "--proxy", f"me:s3cr@t@{proxy.address}"
+    [record] = crawl(web, SITES[:1], *flags).records.values()
+    assert (record["status"], record["detail"]) == ("connection_error", f"The proxy answered 403 for {SITES[0]}.")
+    done = crawl(web, SITES, *flags, code=1)
+    assert not done.records and "The proxy may refuse them" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("given", "used"),
     [
