@@ -6,6 +6,13 @@ const UNSPACED = /[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\u
 const LETTER = `(?:(?!${UNSPACED})[\\p{L}\\p{N}\\p{M}])`;
 const TERM = /["“”„«»]([^"“”„«»]*)["“”„«»]?|[^\s"“”„«»]+/g;
 const ADDRESS = /^(?:https?:\/\/|www\.)[^/]|^[^/]+\.\p{L}{2,}\//iu;
+// A word's own ending, and a pattern for those of its singular and plural.
+const NUMBERS = [
+  [/(?<=.[^aeiou])(?:y|ies?)$/, "(?:y|ies?)"],
+  [/(?<=x|ch|sh|ss)(?:es?)?$/, "(?:es?)?"],
+  [/(?<=...)s$|$/, "s?"],
+];
+const NO_PLURAL = /^(?:news?|goods?|saas)$/;
 
 // Neither case nor accents count.
 function folded(text) {
@@ -19,9 +26,10 @@ function wordPattern(term, isQuoted) {
   if (!words) return /(?:)/;
   const isLetter = (character) => new RegExp(LETTER, "u").test(character);
   let ending = term.endsWith("*") || !isLetter(words.at(-1).at(-1)) ? "" : `(?!${LETTER})`;
-  if (ending && !isQuoted && /^[a-z]{4,}$/.test(words.at(-1))) {
-    words.push(words.pop().replace(/(?<=.{3}[^s])s$/, ""));
-    ending = `s?${ending}`; // "pump" and "pumps".
+  if (ending && !isQuoted && /^[a-z]{3,}$/.test(words.at(-1)) && !NO_PLURAL.test(words.at(-1))) {
+    const [own, both] = NUMBERS.find(([own]) => own.test(words.at(-1)));
+    words.push(words.pop().replace(own, ""));
+    ending = both + ending;
   }
   const spelled = (word) => [...word].join(word.length > 3 ? "['’-]?" : "").replaceAll("+", "\\+");
   const [first, ...rest] = words.map(spelled).join("[^\\p{L}\\p{N}\\n]*");
