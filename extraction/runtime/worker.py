@@ -38,7 +38,13 @@ class Worker:
     def _start(self) -> None:
         # What a library prints must not get among the records, so it goes to standard error.
         environment = _KEEP_MEMORY | os.environ | _ONE_THREAD
-        self._process, self._channel = start_child(__name__, stdin=subprocess.DEVNULL, stdout=2, env=environment)
+        self._process, self._channel = start_child(
+            __name__,
+            stdin=subprocess.DEVNULL,
+            stdout=2,
+            env=environment,
+            process_group=0,  # Out of Ctrl-C's reach, even as it starts: the parent decides what that means.
+        )
         self._channel.send((self._options, MAX_SECONDS[self._options.pos]))
 
     def wait_until_ready(self) -> list[str]:
@@ -90,7 +96,6 @@ class Worker:
 
 def serve(channel: Channel) -> None:
     """The process's side: answer each batch of documents with their items, until the parent goes."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
 
     def embed_in_parent(items: list[Item]) -> list[Item]:
         if wanted := [item for item in items if item.tokens is not None]:

@@ -48,7 +48,7 @@ def _as_table(domains: Iterator[object]) -> Iterator[bytes]:
     yield f"\ufeffsep=,\nrow,{_COLUMN}\n".encode()
     for row in enumerate(value for value in values if value not in _MISSING):
         csv.writer(line := io.StringIO()).writerow(row)
-        yield line.getvalue().encode(errors="replace")
+        yield line.getvalue().replace("\0", "\ufffd").encode(errors="replace")  # Or the list would seem binary.
 
 
 def _records(source: str, lines: Iterator[bytes], options: dict[str, object]) -> Generator[Record]:
