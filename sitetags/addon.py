@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Any, Self
 
 import msgspec
@@ -41,7 +42,10 @@ class KeyphraseMiddleware:
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
-        runner = StageRunner(TagOptions.from_settings(crawler.settings))
+        options = TagOptions.from_settings(crawler.settings)
+        if options.categories or options.vectors:
+            logger.warning("The add-on gives only keyphrases. For categories or vectors, call sitetags.Tagger.")
+        runner = StageRunner(replace(options, categories=None, vectors=False))
         crawler.signals.connect(runner.close, signals.engine_stopped)
         return cls(runner, crawler.settings.get("SITETAGS_FIELD") or "keyphrases")
 
