@@ -14,6 +14,7 @@ from zipfile import BadZipFile, ZipFile
 
 import msgspec
 
+from extraction.errors import SitetagsError
 from extraction.files.reading import open_input
 from extraction.files.writing import FileKind, Output, format_of
 from extraction.tables.cells import as_text
@@ -32,7 +33,8 @@ class TableOutput:
     """Where a command's rows go. A name that it can't write, or someone else's file, is refused at once.
 
     `kind` names the file, as in "an earlier diff". `header` is a pattern for the start of its column names, joined by
-    commas, by which such a file is known again. `default` is the format of standard output and of a bare name.
+    commas, by which such a file is known again. Its group `theirs` is the user's own columns, which a new CSV must have
+    too. `default` is the format of standard output and of a bare name.
     """
 
     def __init__(
@@ -40,6 +42,7 @@ class TableOutput:
     ) -> None:
         self.format = format_of(name, "csv", "xlsx", "jsonl") or default
         self._header, self.mark = header, f"sitetags: {kind}".encode()
+        self._theirs = ""
         output = Output(name, FileKind(kind, self._is_own), inputs=inputs)
         self.path, self.open = output.path, output.open
 
@@ -56,7 +59,9 @@ class TableOutput:
             else:
                 is_marked = file.read(len(BOM_UTF8)) == BOM_UTF8
                 names = next(csv.reader(io.TextIOWrapper(file, "utf-8", newline="")), [])
-            return is_marked and bool(re.match(self._header, ",".join(names)))
+            if found := re.match(self._header, ",".join(names)):
+                self._theirs = found.groupdict().get("theirs") or ""
+            return is_marked and bool(found)
         return False
 
     def write(self, columns: Sequence[str], rows: Rows, users_own: int = 0) -> int:
@@ -67,6 +72,8 @@ class TableOutput:
         if self.format == "jsonl":
             keys = [f"{name} {n + 1}" if name in columns[:n] else name for n, name in enumerate(columns)]
             return self.write_objects(dict(zip(keys, row, strict=True)) for row in rows)
+        if self._theirs and not ",".join([*map(_no_formula, map(as_text, columns)), ""]).startswith(f"{self._theirs},"):
+            raise SitetagsError(f"{self.path} has columns that would be lost. It is untouched; write to another file.")
         with self.open() as file:
             if self.format == "csv":
                 return _write_csv(file, columns, rows, users_own)

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from crawler.domain_list import DomainList, ListOptions
 from extraction.errors import SitetagsError
+from extraction.identity import parse_site
 from extraction.options import Options, number, one_of, option
 from extraction.tables.writing import TableOutput
 from sitetags.cli.flags import add_flags
 from sitetags.cli.terminal import say, table
 
+_HEADER = "input,domain,url,score,matched,name,title,shared,keyphrases$"
 _SHOWN_PHRASES = 4
 
 
@@ -42,9 +44,7 @@ def run(arguments: Namespace) -> int:
         raise SitetagsError("Give either -o or --format; the file's name decides its format.")
     inputs = [arguments.records, *arguments.examples, *arguments.excluded]
     default = "csv" if arguments.output not in (None, "-") else "jsonl"
-    output = TableOutput(
-        arguments.output, "a list of lookalikes", "input,domain,url,score,", inputs=inputs, default=default
-    )
+    output = TableOutput(arguments.output, "a list of lookalikes", _HEADER, inputs=inputs, default=default)
     examples, excluded = _sites_in(arguments.examples, lists), _sites_in(arguments.excluded, lists)
     if not (arguments.terms or examples):
         raise SitetagsError("Name a site or describe it in words, or give --examples a list of sites.")
@@ -69,7 +69,12 @@ def _sites_in(paths: list[str], options: ListOptions) -> list[str]:
     sites: list[str] = []
     for path in paths:
         with _open_list(path, options) as domains:
-            sites += domains.inputs()
+            found = list(domains.inputs())
+        if bad := [text for text in found if parse_site(text).problem]:
+            if len(bad) == len(found):
+                raise SitetagsError(f"{path} names no site (it begins {bad[0][:100]!r}); it needs domains or URLs.")
+            domains.notes.append(f"{len(bad):,} cell(s) of {path} name no site, such as {bad[0][:100]!r}.")
+        sites += found
         say(*domains.notes)
     return sites
 

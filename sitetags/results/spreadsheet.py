@@ -26,7 +26,7 @@ _JOINED = (
 _JOINED_HEADER = f",status,brand,keyphrases(,categories)?({_JOINED.partition(',categories')[2]})?$"
 EXPORT_HEADER = (  # Of whole records, of their table, and of a joined list. Release 0.1's end before `name`.
     f"(?s)input,domain,url,offsite,status,|{_COLUMNS.replace(',name', '(,name')})?$"
-    f"|.*{_JOINED_HEADER.replace(',', ',(sitetags_)*')}"
+    f"|(?P<theirs>.*){_JOINED_HEADER.replace(',', ',(sitetags_)*')}"
 )
 
 

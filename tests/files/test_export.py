@@ -145,8 +145,21 @@ def test_every_table_that_export_writes_is_ours(records, tmp_path):
     (own := tmp_path / "own.csv").write_text("Name,Website,Status\nA,dead.test,won\n")
     with_categories = write_records(tmp_path / "more.jsonl", [record("a.test", categories=[Category("Metal", 0.5)])])
     (out := tmp_path / "out.csv").write_text("Website,sitetags_status,brand,keyphrases\n", "utf-8-sig")  # As in 0.1.
-    for arguments in [records], [records, "--join", own], [with_categories, "--join", own], [records]:
+    (old := tmp_path / "old.csv").write_text("Website,Status\ndead.test,won\n")
+    run_sitetags("export", records, "--join", old, "-o", out)
+    out.unlink()
+    for arguments in [records], [records], [records, "--join", own], [with_categories, "--join", own]:
         run_sitetags("export", *arguments, "-o", out)
+    run_sitetags("export", records, "--join", own, "-o", out)
+
+
+def test_a_column_added_to_a_joined_list_is_not_lost(records, tmp_path):
+    (own := tmp_path / "own.csv").write_text("Name,Website\nA,dead.test\n")
+    run_sitetags("export", records, "--join", own, "-o", out := tmp_path / "out.csv")
+    out.write_bytes(edited := out.read_bytes().replace(b"Website,", b"Website,Notes,"))
+    for arguments in [], ["--join", own]:
+        assert "untouched" in run_sitetags("export", records, *arguments, "-o", out, code=1).stderr
+    assert out.read_bytes() == edited
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -173,3 +173,23 @@ def test_of_several_crawls_in_one_file_the_last_word_on_a_site_counts(tmp_path, 
     assert similar.search(["bakery3.test"], 1)[0].shared == []
     with pytest.raises(SitetagsError, match="its status is parked"):
         similar.search(["bakery1.test"], 5)
+
+
+def test_a_site_is_left_out_when_an_example_or_exclusion_forwards_to_an_inner_page_of_it(tmp_path):
+    forwarding = replace(RECORDS[1], input="old.test", url="https://bakery1.test/welcome")
+    similar = Similar(write(tmp_path / "tags.jsonl", [*RECORDS[:3], forwarding]), SiteEmbedder("cpu"))
+    assert {own.input for own in similar.search(["old.test"], 5)} == {"bakery0.test", "bakery2.test"}
+    assert [own.input for own in similar.search(["bakery0.test"], 5, excluded=["old.test"])] == ["bakery2.test"]
+
+
+def test_every_site_in_a_cell_is_excluded_and_a_list_without_sites_is_refused(similar, crawl, tmp_path):
+    assert len(similar.search(["bakery0.test"], 100, excluded=["lawyer1.test, lawyer2.test"])) == 27
+    (names := tmp_path / "names.txt").write_text("Acme Tools\nHarrow Forge\n")
+    assert "names no site" in run_sitetags("similar", crawl, "bakery0.test", "--except", names, code=1).stderr
+
+
+def test_leads_are_replaced_unless_they_have_gained_a_column(crawl, tmp_path):
+    for _ in range(2):
+        run_sitetags("similar", crawl, "bakery0.test", "-o", leads := tmp_path / "leads.csv")
+    leads.write_bytes(leads.read_bytes().replace(b"\r\n", b",Notes\r\n", 1))
+    assert "untouched" in run_sitetags("similar", crawl, "bakery0.test", "-o", leads, code=1).stderr

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +51,7 @@ class Similar(IndexedRecords):
         if not self.index.vectors.ntotal:
             raise SitetagsError(f"{self.path} has no tagged sites to compare.")
         scores, matches = self.index.nearest_of(queries)
-        sites = self.index.distinct(scores, without=[*named, *listed, *excluded])
+        sites = self.index.distinct(scores, without=[*named, *listed, *excluded, *chain(*map(_split, excluded))])
         chosen = _in_turns(sites["slot"], matches, count or SITES_AN_EXAMPLE * len(queries))
         return [
             _neighbour(record, float(scores[slot]), examples[matches[slot]] if examples else None, text)

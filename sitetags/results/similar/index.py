@@ -135,6 +135,8 @@ class SiteIndex:
         kept = (self.rows["slot"] >= 0) & (self.rows["offset"] >= 0)
         kept &= ~self._naming(np.append(named["input"], named["url"]))
         kept &= ~np.isin(self.rows["site"], unwanted[:, 0])  # A domain may forward to any page of theirs.
+        led_to = np.setdiff1d(named["site"], np.append(unwanted[:, 1], 0))  # And theirs to any page of another's.
+        kept &= ~np.isin(self.rows["url"], led_to)
         forwards = self.rows["input"] != self.rows["url"]
         for keys in (self.rows["url"], self.rows["input"]):
             ordered = np.sort(keys[kept & (keys != 0)])
