@@ -1,6 +1,6 @@
 """The selection stage: from scored candidates to the record's keyphrases, by maximal marginal relevance (MMR)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 import numpy as np
@@ -29,14 +29,11 @@ def select(items: list[Item], options: TagOptions) -> None:
 def _choose(item: Item, options: TagOptions) -> list[Candidate]:
     pool = sorted(item.candidates, key=lambda own: -own.score)
     if item.calibrated:
-        pool = [own for own in pool if own.score >= LEAST_SCORE]
+        pool = list(_without_echoes(own for own in pool if own.score >= LEAST_SCORE))
     diversity = DIVERSITY * item.calibrated if options.diversity is None else options.diversity
     chosen: list[Candidate] = []
-    echoes = _Echoes()
     for candidate in _by_mmr(item, pool, chosen, diversity) if diversity and pool else pool:
         if options.min_score and round(candidate.score, 4) < options.min_score:
-            continue
-        if item.calibrated and not echoes.admit(candidate):
             continue
         if not (candidate.excluded or (candidate.brand and options.no_brand)):
             chosen.append(candidate)
@@ -78,22 +75,16 @@ def _likeness(item: Item, pool: list[Candidate]) -> Floats:
     return likeness.clip(min=cosines(vectors).clip(min=0) ** _SHARPNESS)
 
 
-class _Echoes:
-    """Tells which phrases add nothing to those before them."""
-
-    def __init__(self) -> None:
-        self._guises: set[object] = set()
-        self._fragments: set[tuple[tuple[int, int], tuple[int, int]]] = set()
-
-    def admit(self, candidate: Candidate) -> bool:
-        """False for the same stems, the same name, or a fragment that never stands outside an earlier phrase."""
-        guises = {candidate.stems, core_name(candidate.text) if candidate.brand else candidate.row}
-        if guises & self._guises or (candidate.span, candidate.spread) in self._fragments:
-            return False
-        self._guises |= guises
-        start, end = candidate.span
-        self._fragments.update((span, candidate.spread) for span in combinations(range(start, end + 1), 2))
-        return True
+def _without_echoes(best_first: Iterable[Candidate]) -> Iterator[Candidate]:
+    """Leaves out the same stems, the same name, and a fragment that never stands outside a better phrase."""
+    met: set[object] = set()
+    for candidate in best_first:
+        name = core_name(candidate.text) if candidate.brand else candidate.row
+        if met.isdisjoint([candidate.stems, name, (candidate.span, candidate.spread)]):
+            start, end = candidate.span
+            parts = ((span, candidate.spread) for span in combinations(range(start, end + 1), 2))
+            met.update([candidate.stems, name], parts)
+            yield candidate
 
 
 def _keyphrase(item: Item, chosen: Candidate, explain: bool) -> Keyphrase:

@@ -50,6 +50,7 @@ OWNER = '<script type="application/ld+json">{"@type": "Organization", "name": "S
         ("x.test", "<title>Home</title><footer>© 2027 Door Systems</footer>", "Door Systems"),
         ("x.test", "<title>Welcome to the Harrow Rowing Club</title>", "Harrow Rowing Club"),
         ("x.test", "<title>Welcome to the Official Site of the York Owls</title>", "York Owls"),
+        ("x.test", "<title>Pradžia</title><footer>© 2027 UAB Šypsena</footer>", "Šypsena"),
         ("annaholm.test", "<title>Anna Holm's Home Page</title>", "Anna Holm"),
         ("hardys.test", "<title>Hardy's | Burgers</title>", "Hardy's"),
         ("oak-group.test", "<title>Oak Corporate Website – News. Investors. Careers.</title>", "Oak"),
