@@ -8,7 +8,7 @@ from parsel import Selector
 from yarl import URL
 
 from extraction.files.text import decode
-from extraction.identity import host_of, registrable_domain
+from extraction.identity import is_same_site
 from extraction.page.kinds.signs import pattern
 from extraction.page.kinds.substance import CHOOSE, LANGUAGE, WAY_IN
 from extraction.record import Document
@@ -24,10 +24,6 @@ _LINKS = """//a[@href] | //area[@href] | //option[contains(@value, "/")] | //*[c
     | //iframe[@src][not(@height < 200 or @hidden or ancestor::noscript)]"""
 _CLICK_TARGET = re.compile(r"""^\s*(?:\w+\.)?location(?:\.\w+)?\s*[=(]\s*['"]([^'"]+)['"][\s);]*$""")  # And no more.
 _FEW_LINKS = 3
-
-
-def is_same_site(url: str | None, other: str | None) -> bool:
-    return registrable_domain(host_of(url)) == registrable_domain(host_of(other))
 
 
 def onward_link(document: Document) -> str | None:

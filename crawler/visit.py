@@ -6,11 +6,14 @@ from msgspec.structs import replace
 
 from crawler.browser.pool import Browser, NoBrowserError
 from crawler.fetch.site import SiteFetcher, start_record
-from crawler.onward import is_same_site, onward_link
+from crawler.onward import onward_link
+from extraction.identity import is_same_site
 from extraction.item import Item
 from extraction.page.kinds import ONLY_A_NAME
 from extraction.page.kinds.substance import ENOUGH_WORDS
 from extraction.record import Document, Record
+from extraction.refresh import SECOND_PAGE_FAILED
+from pipelines.store.records import is_temporary
 
 MAX_PAGE_REDIRECTS = 5
 
@@ -27,6 +30,8 @@ class Visit:
             is_better = second.record.status == "ok" and second.candidates and second.words_lacking < lacking
             if is_better and is_same_site(second.record.url, home.record.url):
                 return _in_place_of(home.record, second)
+            if home.record.status == "ok" and is_temporary(second.record):
+                home.record.detail = SECOND_PAGE_FAILED
         return home
 
     async def _settle(self, document: Document) -> Item:

@@ -189,6 +189,10 @@ def registrable_domain(host: str) -> str:
     return host if is_address(host) else _suffixes().privatesuffix(host) or host
 
 
+def is_same_site(url: str | None, other: str | None) -> bool:
+    return registrable_domain(host_of(url)) == registrable_domain(host_of(other))
+
+
 def site_name(url: str | None) -> str:
     """The host without "www." and its public suffix: "https://www.acme.co.uk/" gives "acme"."""
     host = _unicode(host_of(url)).removeprefix("www.")

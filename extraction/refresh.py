@@ -7,12 +7,17 @@ from msgspec.structs import replace
 
 from extraction.record import Record
 
+SECOND_PAGE_FAILED = "The homepage says little, and the page that it leads to could not be read this time."
 _FACTS_OF_A_FETCH = "input domain url offsite status detail http_status tls rendered fetched_at redirect_to".split()  # noqa: SIM905
 
 
 def is_conclusive(record: Record) -> bool:
     """Whether the site gave a real page or is parked. Anything else says nothing against its earlier tags."""
-    return record.status in ("ok", "parked")
+    return record.status == "parked" or (record.status == "ok" and not lacks_a_page(record))
+
+
+def lacks_a_page(record: Record) -> bool:
+    return SECOND_PAGE_FAILED in (record.detail or "")
 
 
 def refreshed(earlier: Record, latest: Record) -> Record:
@@ -20,8 +25,9 @@ def refreshed(earlier: Record, latest: Record) -> Record:
     tagged_at = earlier.tagged_at or earlier.fetched_at or ""
     if latest.tagged_at:
         has_better_tags = latest.tagged_at >= tagged_at
-    else:  # A page that needs a browser has a few tags, which replace only their like.
-        has_better_tags = bool(latest.keyphrases) and earlier.status == latest.status and not earlier.tagged_at
+    else:  # A page that needs a browser, or a second page, has a few tags, which replace only their like.
+        is_alike = earlier.status == latest.status and not is_conclusive(earlier)
+        has_better_tags = bool(latest.keyphrases) and is_alike and not earlier.tagged_at
     if is_conclusive(latest) or has_better_tags or not earlier.keyphrases:
         return latest
     return replace(earlier, **_facts(latest), tagged_at=tagged_at or UNSET)

@@ -10,7 +10,7 @@ from playwright.async_api import async_playwright
 from scrapy.http import Response
 from yarl import URL
 
-from crawler.browser.page_load import PageLoad
+from crawler.browser.page_load import NO_LANGUAGE, PageLoad
 from crawler.browser.proxy import LocalProxy
 from crawler.browser.unprivileged import unprivileged
 from crawler.fetch.attempts import out_of_time
@@ -79,7 +79,14 @@ class Chromium:
         self.open_pages += 1
         self.pages_left -= 1
         try:
-            return await self._render_in_new_context(url, client, clock)
+            try:
+                response = await self._render_in_new_context(load := PageLoad(url, client, clock), clock, NO_LANGUAGE)
+                if not load.may_need_a_language:
+                    return response
+            except FetchError:
+                if not load.may_need_a_language:
+                    raise
+            return await self._render_in_new_context(PageLoad(url, client, clock), clock, "en-US")
         except Exception as error:
             if not await self._answers():
                 self.pages_left = 0
@@ -115,18 +122,18 @@ class Chromium:
         self._cleanup.push_async_callback(self._browser.close)
         self._browser.on("disconnected", lambda _: setattr(self, "pages_left", 0))
 
-    async def _render_in_new_context(self, url: URL, client: Client, clock: Clock) -> Response:
+    async def _render_in_new_context(self, load: PageLoad, clock: Clock, locale: str) -> Response:
         async with AsyncExitStack() as cleanup, clock.running():
             context = await self._browser.new_context(
                 proxy={"server": await cleanup.enter_async_context(LocalProxy(self._network)), "bypass": "<-loopback>"},
                 user_agent=self._network.options.user_agent,
-                locale="und",  # No language: asking for English would turn a German site English.
+                locale=locale,
                 ignore_https_errors=True,  # The site's client has judged each page's certificate already.
                 accept_downloads=False,
                 service_workers="block",
             )
             cleanup.push_async_callback(lambda: asyncio.wait_for(context.close(), _SECONDS_TO_CLOSE))
-            return await PageLoad(url, client, clock).run(context)
+            return await load.run(context)
 
     async def _answers(self) -> bool:
         with suppress(Exception):

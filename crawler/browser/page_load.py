@@ -1,6 +1,7 @@
 """One page in the browser: what it may load, and when its text has come."""
 
 import asyncio
+import re
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
@@ -18,12 +19,15 @@ from crawler.fetch.client import MAX_REDIRECTS, Client, next_url
 from crawler.fetch.failure import FetchError, Stage
 from crawler.fetch.handler import HTML_TYPES, media_type, not_html, too_large
 from crawler.fetch.limits import Clock
+from extraction.identity import is_same_site
 from extraction.record import MAX_PAGE_BYTES, may_pass
 
 _SNAPSHOT = Path(__file__).with_name("snapshot.js").read_text("utf-8")
 _AWAITED = ("document", "script", "stylesheet", "xhr", "fetch")
 _ENOUGH_WORDS = 20
 _SECONDS_OF_QUIET = 0.4
+NO_LANGUAGE = "und"  # Asking for English would turn a German site English.
+_NAMES_NO_LANGUAGE = re.compile(r"[/=._-]und?(?:[/.&?]|$)")
 
 
 class PageLoad:
@@ -39,8 +43,15 @@ class PageLoad:
         self._busy: BrowserResponse | None = None  # If the page stays empty, this is the likely cause.
         self._failure: Exception | None = None
         self._load_failed = False
+        self._has_stumbled = self._has_text = False
         self._checking = asyncio.Lock()
         self._checks: set[asyncio.Task[None]] = set()
+
+    @property
+    def may_need_a_language(self) -> bool:
+        """Whether it gave no text, after an error in a script or a request for the language that we don't name."""
+        has_time = self._clock.left > self._clock.seconds / 2
+        return self._has_stumbled and has_time and not (self._has_text or self._busy)
 
     async def run(self, context: BrowserContext) -> Response:
         try:
@@ -56,6 +67,7 @@ class PageLoad:
         page.on("response", self._answered)
         page.on("requestfinished", self._finished)
         page.on("requestfailed", self._failed)
+        page.on("pageerror", lambda _: setattr(self, "_has_stumbled", True))
         page.on("crash", lambda _: page.close())  # Or a snapshot would wait for ever.
         try:
             await page.goto(str(self._url), wait_until="commit", timeout=0)
@@ -69,6 +81,7 @@ class PageLoad:
         reply = self._busy if self._busy and words < _ENOUGH_WORDS else self._reply
         if reply and reply.status >= 400:
             raise _http_error(_response(url, reply, html))
+        self._has_text = words >= _ENOUGH_WORDS
         return _response(url, reply, html)
 
     async def _route(self, route: Route) -> None:
@@ -97,6 +110,7 @@ class PageLoad:
 
     def _requested(self, request: BrowserRequest) -> None:
         if request.resource_type in _AWAITED:
+            self._has_stumbled |= bool(_NAMES_NO_LANGUAGE.search(request.url))
             self._pending.add(request)
             self._none_pending.clear()
         if _is_main(request):
@@ -109,7 +123,7 @@ class PageLoad:
                 self._failure = FetchError("redirect_error", detail, Stage.REPLY)
 
     def _answered(self, reply: BrowserResponse) -> None:
-        if may_pass(reply.status) and URL(reply.url, encoded=True).raw_host == self._url.raw_host:
+        if may_pass(reply.status) and is_same_site(reply.url, str(self._url)):
             self._busy = reply
         if not _is_main(reply.request) or 300 <= reply.status < 400 or reply.status == 204:
             return
@@ -139,7 +153,7 @@ class PageLoad:
             raise FetchError("connection_error", f"The browser could not load {self._url.raw_host}.", Stage.CONNECTION)
 
     async def _wait_for_text(self, session: CDPSession) -> tuple[str, int]:
-        """The page's HTML and words, once it has text that has stopped growing, or has long stopped doing anything."""
+        """The page's HTML and own words, once it has text that has stopped growing, or has long done nothing."""
         patience = self._clock.seconds / 6
         words, had_enough = -1, None
         while True:
@@ -147,10 +161,10 @@ class PageLoad:
                 await asyncio.wait_for(self._none_pending.wait(), _SECONDS_OF_QUIET)
             await self._raise_any_failure()
             try:
-                if (count := (await _snapshot(session))["words"]) != words:
-                    words, self._last_activity = count, monotonic()
+                if (seen := await _snapshot(session))["words"] != words:
+                    words, self._last_activity = seen["words"], monotonic()
                 now = monotonic()
-                had_enough = (had_enough or now) if words >= _ENOUGH_WORDS else None
+                had_enough = (had_enough or now) if seen["own"] >= _ENOUGH_WORDS else None
                 quiet = 0 if self._pending else now - self._last_activity
                 has_settled = quiet >= (_SECONDS_OF_QUIET if had_enough else patience)
                 is_overdue = now - (had_enough or now) > patience or self._clock.left < max(patience / 2, 1)
@@ -159,7 +173,7 @@ class PageLoad:
                     await self._raise_any_failure()
                     if html is None:
                         raise too_large(None)
-                    return html, words
+                    return html, seen["own"]
             except BrowserError as error:
                 if "Protocol error" not in error.message:  # That is only a navigation.
                     raise

@@ -13,6 +13,7 @@ from extraction.errors import SitetagsError
 from extraction.files.reading import name_of, open_input
 from extraction.files.writing import FileKind
 from extraction.record import Record, may_pass
+from extraction.refresh import lacks_a_page
 
 logger = logging.getLogger("sitetags")
 
@@ -25,7 +26,9 @@ _decode = msgspec.json.Decoder(Record).decode
 
 def is_temporary(record: Record) -> bool:
     """Whether another try may end otherwise."""
-    return record.status in TEMPORARY or (record.status != "ok" and may_pass(record.http_status or 0))
+    if record.status == "ok":
+        return lacks_a_page(record)
+    return record.status in TEMPORARY or may_pass(record.http_status or 0)
 
 
 def parse_line(line: bytes) -> Record | None:

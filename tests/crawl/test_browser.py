@@ -50,6 +50,8 @@ HEAVY = """<style>@font-face {font-family: f; src: url(/font.woff2)} body {font-
     <img src=/photo.png><video src=/film.mp4 autoplay></video><link rel=prefetch href=/later.js>
     <iframe src=https://cdn.test/advert></iframe><iframe src=/login-check></iframe>"""
 HIDING = """<style>.closed {display: none}</style><div class=closed><h1>Garden sheds</h1><p>Buy garden sheds.</div>"""
+LAZY = """root.style.cssText = 'margin-top: 2000px; height: 50px';
+    new IntersectionObserver(([seen]) => seen.isIntersecting && show()).observe(root)"""
 SLOTTING = """show(); root.innerHTML += '<h1 slot=unused>Garden sheds</h1>';
     root.attachShadow({mode: 'open'}).innerHTML = '<main><slot><h1>Garden sheds</h1></slot></main>'"""
 
@@ -71,6 +73,14 @@ SITES = {
         "/app.js": in_turn(BUSY, reply("show()", content_type="text/javascript")),
     },
     "bilingual.test": english_if_asked,
+    "by-language.test": {
+        "/": "<script>location.replace(`/${navigator.language.slice(0, 2)}/`)</script>",
+        "/en/": page(),
+    },
+    "by-region.test": shell("navigator.language.split('-')[1].length && show()"),
+    "banner-first.test": shell("setTimeout(show, 1500)") + f"<div id=cookie-banner>{'We use cookies. ' * 10}</div>",
+    "lazy.test": shell(LAZY),
+    "busy-api.test": shell("fetch('//api.busy-api.test/', {mode: 'cors'}).then(reply => reply.ok && show())"),
     "app.test": {"/": shell("") + HEAVY + "<script src=https://cdn.test/app.js></script>"},
     "late.test": shell("root.textContent = 'Loading'; setTimeout(show, 1200)"),
     "api.test": {
@@ -122,6 +132,8 @@ def web(udp):
         web.add("prying.test", Site(None, {"/": shell(prying), "/bounce": redirect("http://private.test/g")}))
         web.add("private.test", Site({"*": page()}, address=PRIVATE))
         web.add("cdn.test", {"/app.js": reply("show()", content_type="text/javascript")})
+        anyone = {"access_control_allow_origin": "*", "content_type": "text/plain"}
+        web.add("api.busy-api.test", in_turn(reply("Busy", 503, **anyone), reply("Here", **anyone)))
         web.add("denied.test", {"/robots.txt": "User-agent: *\nDisallow: /", "/": page()})
         yield web
 

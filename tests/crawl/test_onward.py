@@ -1,10 +1,12 @@
 """One step further from a homepage that says nothing."""
 
+import time
+
 import pytest
 
 from crawler.onward import onward_link
 from extraction.record import Document, Record
-from loopback import Web, redirect
+from loopback import Web, redirect, reply
 from tests.command import run_sitetags
 from tests.crawl.helpers import by_input, crawl, page, paths, phrases
 
@@ -73,3 +75,21 @@ def test_a_second_page_stands_in_only_if_it_says_more(web, tmp_path):
         assert set(paths(web, host)) == {"/robots.txt", "/"}
     assert "/more" not in paths(web, "less.test")
     assert by_input(run_sitetags("tag", saved, "--method", "fast", "--workers", 0).stdout) == records
+
+
+def test_a_refresh_keeps_the_tags_of_a_second_page_that_fails_for_now(web, tmp_path):
+    saved, output = tmp_path / "pages.warc.gz", tmp_path / "tags.jsonl"
+
+    def month(about, *flags):
+        web.add("monthly.test", {"/": SLOGAN, "/about": about})
+        crawl(web, ["monthly.test"], "-o", output, "--save-pages", saved, *flags)
+        assert by_input(run_sitetags("tag", saved, "--method", "fast", "--workers", 0).stdout) == by_input(output)
+        return by_input(output)["monthly.test"]
+
+    first = month(page())
+    time.sleep(2)
+    failed = month(reply("Sorry", 500), "--max-age", "1s")
+    assert (failed["keyphrases"], failed["tagged_at"]) == (first["keyphrases"], first["fetched_at"])
+    assert failed["status"] == "ok" and "could not be read" in failed["detail"]
+    mended = month(page("garden sheds"), "--retry", "temporary")
+    assert "garden sheds" in phrases(mended) and "tagged_at" not in mended and not mended["detail"]
