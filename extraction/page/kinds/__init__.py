@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from extraction.page import AROUND, HEAD, Page, Zone
 from extraction.page.kinds.forwarding import main_frame, refresh_target, script_target
-from extraction.page.kinds.shells import is_script_redirect, is_shell, shown
+from extraction.page.kinds.shells import is_script_redirect, is_shell, refuses_the_browser, shown
 from extraction.page.kinds.signs import DOMAIN, TITLE_PARTS, Kind, signs
 from extraction.page.kinds.substance import count_words
 from extraction.page.tree import Tree
@@ -60,6 +60,8 @@ def judge(page: Page, tree: Tree, fetch: Record) -> Verdict | None:
             return Verdict("redirect", "The page forwards to another by a script.")
         if is_shell(page, tree):
             return Verdict("needs_browser", "The page is empty until its scripts have run.")
+    if brief and not refused and refuses_the_browser(page):
+        return Verdict("blocked", "The site turns away browsers that it does not know.")
     if body and words <= 8 and _NAME_ALONE.fullmatch(signs().plain(" ".join(page.fragments).replace("@", " "))):
         return Verdict("placeholder", ONLY_A_NAME)
     if page.words == 1 and not body and page.title.isascii() and not tree.elements["img"]:

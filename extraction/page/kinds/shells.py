@@ -11,13 +11,14 @@ from extraction.page.tree import Tree, attribute
 _NOTICE, _FURNITURE = int(Zone.NOTICE), int(Zone.MENU | Zone.FOOTER)
 _MOST_REDIRECT_WORDS = 50
 _BETWEEN = ":not(:is(nav, header, footer, a, noscript, [class*=nav], [class*=header], [class*=footer]) *)"
-_PICTURE = f":is(img, video, iframe, object, embed){_BETWEEN}"
+_IMAGE = "img:not([src*=loade], [src*=loading], [src*=spinner])"  # A spinner is no content.
+_PICTURE = f":is({_IMAGE}, video, iframe, object, embed){_BETWEEN}"
 _PLACE = f":is(main, [role=progressbar], :is(div, section):is([id], .content, .main, .app):not(#fb-root)){_BETWEEN}"
 _BESIDE_A_MODULE = ":root:has(script[type=module][src]) > body > *"
 _LEFT_EMPTY = f"main:empty, {_BESIDE_A_MODULE}:empty:not(script, link, meta, style, svg, img, br, hr, input)"
 _PLACE_NAME = re.compile("content|view|page|main|mount|app|root", re.I)
 
-_WAITING, _SAYS_REDIRECT = pattern("waiting"), pattern("forwards")
+_WAITING, _OLD_BROWSER, _SAYS_REDIRECT = map(pattern, ("waiting", "old_browser", "forwards"))
 _TURN_ON = pattern("turn_on").pattern
 _ASKS_FOR_SCRIPTS = re.compile(rf"(?:{_TURN_ON}).{{0,40}}javascript|javascript.{{0,40}}(?:{_TURN_ON})", re.I | re.S)
 _MOUNT = re.compile(
@@ -35,7 +36,7 @@ def shown(page: Page) -> list[Line]:
         for text, zones in page.body()
         if not zones & _NOTICE
         and (len(text) > 3 or text.isalpha())
-        and not (_WAITING.search(text) or _ASKS_FOR_SCRIPTS.search(text))
+        and not (_WAITING.search(text) or _OLD_BROWSER.search(text) or _ASKS_FOR_SCRIPTS.search(text))
     ]
 
 
@@ -54,12 +55,19 @@ def is_script_redirect(page: Page, tree: Tree) -> bool:
     return says_so or (loads_little and is_bare and not has_empty_mount(tree))
 
 
+def refuses_the_browser(page: Page) -> bool:
+    """Whether a brief page's one headline is that our browser won't do."""
+    headlines = [text for text, zones in page.body() if zones & Zone.HEADING]
+    has_menu = any(zones & Zone.MENU for zones in page.zones)
+    return len(headlines) == 1 and not has_menu and bool(_OLD_BROWSER.search(headlines[0]))
+
+
 def has_empty_mount(tree: Tree) -> bool:
     """Whether the element that a framework fills is there, with next to nothing in it."""
     elements = tree.document.iter_elements(("div", "main", "app-root", "app", "ui-view", "router-outlet"))
     mounts = (own for own in elements if own.tag not in ("div", "main") or _MOUNT.fullmatch(attribute(own, "id")[:50]))
     return any(
-        not mount.select_one("a, h1, h2, iframe, video, img:not([src*=logo], [src*=load]), :scope > :nth-child(3)")
+        not mount.select_one(f"a, h1, h2, iframe, video, {_IMAGE}:not([src*=logo]), :scope > :nth-child(3)")
         and len(mount.text.split(maxsplit=8)) < 8
         for mount in islice(mounts, 5)
     )
