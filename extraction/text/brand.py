@@ -37,10 +37,10 @@ _GREETING = re.compile(
     r"|bienvenue(?: chez| sur(?: le site(?: de| du)?)?| à)?|velkommen til|välkommen till|tervetuloa|witamy(?: w)?"
     r"|benvenut[io](?: a| su)?|(?:go|back|return) to|site officiel(?: de| du)?|официальный сайт|startseite|accueil"
     r"|главная(?: страница)?)(?: |$)|(?:https?://)?www\.|https?://"
-    r"|(?:welcome|ind(?:ex|ice)|top|about us|log ?[io]n|sign in|untitled(?: document)?|in[ií]cio|strona główna|hjem"
-    r"|bem-vind[oa]s?|an? .* company|default|my ?site|site name|начало|новости|на главную|hoş geldiniz"
-    r"|aktualności|hlavní stránka|úvod|acasă|etusivu|forside|startsida|meine homepage"
-    r"|ようこそ|トップ(?:ページ)?)$",  # But "Top Gear" is a name.
+    r"|(?:welcome|ind(?:ex|ice)|top|about us|log ?[io]n|sign in|untitled(?: document)?|document|in[ií]cio|strona główna"
+    r"|hjem|page d.accueil|bem-vind[oa]s?|an? .* company|default|my ?site|site name|начало|новости|на главную"
+    r"|hoş geldiniz|aktualności|hlavní stránka|úvod|acasă|etusivu|forside|startsida|meine homepage"
+    r"|ようこそ|ホーム|トップ(?:ページ)?)$",  # But "Top Gear" is a name.
     re.IGNORECASE,
 )
 _AFTERWORD = re.compile(
@@ -121,7 +121,9 @@ def _in_footer(name: str, page: Page) -> bool:
 def _oddness(name: str) -> float:
     """Votes lost for looking like a slogan or an address."""
     words = name.split()
-    small = sum(word.islower() and len(word) > 3 for word in words) + sum(map(name.count, "のをら的?？"))
+    small = sum(word.islower() and len(word) > 3 for word in words) + sum(
+        map(name.count, (*"のを的?？", "なら", "から"))
+    )
     too_long = max(len(words) - 4, 0 if name.isascii() else (len(latin_words(name)) - 8) / 2, 0)
     shouts = name.isupper() and len(name) > 5
     return 0.5 * (small + too_long + shouts + ("," in name)) + bool(_ADDRESS.search(name))

@@ -40,6 +40,7 @@ def test_default_settings_tag_a_page_in_its_own_language(tagger, code):
 
 def test_the_lang_attribute_decides_only_where_the_text_cannot(tagger):
     assert tagger.tag("<html lang=de-AT><title>Xylo Zork</title><p>Xylo Zork</p>").language == "de"
+    assert tagger.tag("<html lang=en><title>Pedalwerk</title><p>Pedalwerk</p>").language == "en"
 
 
 def test_a_short_page_in_traditional_characters_is_chinese(tagger):

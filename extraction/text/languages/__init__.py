@@ -14,7 +14,7 @@ import regex
 from extraction.page import AROUND, Page, Zone
 
 _FOLDER = Path(__file__).parent
-_SAMPLE_CHARACTERS = 1500
+_FEWEST_CHARACTERS, _SAMPLE_CHARACTERS = 25, 1500
 _NOT_LETTERS = regex.compile(r"\p{C}+")  # CLD2 refuses some of these.
 _ISO_CODES = {"iw": "he", "jw": "jv", "nb": "no", "nn": "no"}
 _GREEK_ACCENTS = str.maketrans("άέήίόύώ∆", "αεηιουωδ")
@@ -127,6 +127,8 @@ def detect_language(page: Page) -> str | None:
     _, _, guesses = pycld2.detect(sample, isPlainText=True, bestEffort=True, hintLanguageHTTPHeaders=hint)
     # CLD2 takes a short text in Traditional characters for Japanese, which is hardly ever written without kana.
     guess = "zh" if guesses[0][1] == "ja" and hint != "ja" and not _KANA.search(sample) else guesses[0][1]
+    if guess != hint and len(sample) < _FEWEST_CHARACTERS and sample.isascii():
+        guess = ""  # A name alone is like some language or other.
     for tag in (guess, page.declared_language):
         code = re.split("[-_]", tag.strip().lower())[0]
         if re.fullmatch("[a-z]{2}", code) and code not in ("un", "xx"):
