@@ -20,9 +20,9 @@ from w3lib.encoding import html_encoding
 
 from extraction.errors import SitetagsError
 from extraction.files.reading import content_of, name_of, open_input, reading
-from extraction.identity import is_real_site, is_site, parse_site, site_key
+from extraction.identity import host_of, is_address, is_platform, is_real_site, is_site, parse_site, site_key
 from extraction.runtime.batching import take_batch
-from extraction.tables.cells import Cells, trim
+from extraction.tables.cells import Cells, has_email, trim
 from extraction.tables.columns import SAMPLE_ROWS, is_datum, names_domains, names_emails
 from extraction.tables.server_files import server_names
 
@@ -39,7 +39,7 @@ _DOTTED = re.compile(r"\w\.\w")
 _PAGE_NAME = re.compile(r"\.(s?html?|php|aspx?|jsp)\b")
 _SAVE_AS = "save it as text, CSV or xlsx"
 _OTHER_FORMATS = {
-    "JSON": rb'\s*(\{\s*"|\[\s*["{[])',
+    "JSON": rb"""\s*(\{\s*"|\[\s*["'{[])""",
     "HTML or XML": rb"(?i)\s*<(\?xml|!doctype|html|head|meta|table)[\s>]",
     "an old Excel workbook (xls), or one with a password": rb"\xd0\xcf\x11\xe0",
     "a PDF": b"%PDF-",
@@ -151,20 +151,38 @@ def _text(name: str, text: IO[str], lines_at_hand: int, find_delimiter: FindDeli
     else:
         delimiter = find_delimiter(first)
     lines = chain(first, lines)
-    rows = server_names(first, lines) or _split(lines, delimiter)
-    sample = [row for row in _split(first, delimiter) if any(row)]
-    if _is_a_list_in_one_line(sample):
-        rows = ([cell] for row in rows for cell in row)
-    elif delimiter == " " and len({_place_of_site(row) for row in sample} - {None}) > 1:
-        is_last = sum(is_datum(row[-1]) - is_datum(row[0]) for row in sample) > 0
-        rows = (_around_the_site(row, is_last) for row in rows)
-    rows = _guarded(name, rows)
+    rows = _guarded(name, server_names(first, lines) or _rows(first, lines, delimiter))
     return Table(name, _sample(rows, len(first)), rows)
 
 
-def _is_a_list_in_one_line(rows: list[Cells]) -> bool:
-    cells = list(filter(None, rows[0])) if len(rows) == 1 else []
-    return all(map(is_datum, cells)) and len(set(map(site_key, cells))) > 2
+def _rows(first: list[str], lines: Iterator[str], delimiter: str) -> Iterator[Cells]:
+    if between := _run_on_delimiter(first):
+        rows = _split(lines, between)
+        return ([cell] for row in rows for cell in (row if any(map(is_datum, row)) else [between.join(row)]))
+    sample = [row for row in _split(first, " ") if row] if delimiter == " " else []
+    if len({_place_of_site(row) for row in sample} - {None}) > 1:
+        is_last = sum(is_datum(row[-1]) - is_datum(row[0]) for row in sample) > 0
+        return (_around_the_site(row, is_last) for row in _split(lines, " "))
+    return _split(lines, delimiter)
+
+
+def _run_on_delimiter(lines: list[str]) -> str | None:
+    """Of a list that has three or more sites to a line, and nothing else. A single line may have a heading."""
+    lines = [line for line in lines if line.strip()]
+    lines = lines[1:] if len(lines) == 2 and not re.search(r"[,;\t]|\w\.\w", lines[0]) else lines
+    for delimiter in _DELIMITERS if lines else "":
+        rows = enumerate(_split(lines, delimiter), 1)
+        if all(_are_peers(list(filter(None, row)), 1 if 1 < number == len(lines) else 3) for number, row in rows):
+            return delimiter
+    return None
+
+
+def _are_peers(cells: Cells, least: int) -> bool:
+    """Unlike one firm's site, profile, email and IP address."""
+    hosts = (host_of(cell) if is_site(cell) else "" for cell in cells)
+    are_alike = all(map(has_email, cells)) or all(own and not is_address(own) for own in hosts)
+    are_alike &= not any("/" in site_key(cell) and is_platform(host_of(cell)) for cell in cells)
+    return are_alike and len(set(map(site_key, cells))) >= least
 
 
 def _place_of_site(words: Cells, is_last: bool = False) -> int | None:
@@ -196,8 +214,7 @@ def find_site_delimiter(lines: list[str]) -> str:
         split = [row for row in body if len(row) > 1]
         if not delimiter or headed or (2 * len(split) > len(body) and not _is_one_column(rows, split, delimiter)):
             scores[delimiter] = len(with_sites), headed, len(split)
-    best = max(scores, key=scores.__getitem__)
-    return best or " " * _is_a_list_in_one_line([words for line in lines if (words := line.split())])
+    return max(scores, key=scores.__getitem__)
 
 
 def _is_one_column(rows: list[Cells], split: list[Cells], delimiter: str) -> bool:
