@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from email import message_from_bytes
 from io import BufferedReader
 from pathlib import Path
 
@@ -23,6 +24,8 @@ _FORMATS = {
 _WHOLE_PAGE = re.compile(
     r"(?:<\?xml[^>]*>\s*)?(?:<!--.{0,500}?-->\s*){0,5}<(?:!doctype html|html|head|body)\b", re.I | re.S
 )
+_SLOPPY_PAGE = re.compile(rf"[^\x00-\x7f]{{,3}}\s*(?:<.{{,500}}?)??{_WHOLE_PAGE.pattern}", re.I | re.S)
+_SINGLE_FILE = re.compile(r"(?:From|MIME-Version): .{,2000}?\nContent-Type: multipart/related", re.S)
 _MARKUP = re.compile(r"<[a-z!?]|.*?</(?:a|b|div|h[1-6]|p|span|title)>", re.I | re.S)
 _OBJECT = re.compile(r'(?:\[\s*)?\{\s*"')
 _LATER_OBJECT = re.compile(r'\n\{\s*"(?:url|html|text|title|id)"\s*:')
@@ -39,7 +42,9 @@ def _format(path: str, head: bytes, *, in_folder: bool) -> str | None:
     named = _named_format(path)
     if start.startswith(("WARC/1.", "WARC/0.")):
         return "warc"
-    if named in (None, "text") and _WHOLE_PAGE.match(start):
+    if not named and _SINGLE_FILE.match(start):
+        return "mhtml"
+    if (named == "text" and _WHOLE_PAGE.match(start)) or (not named and _SLOPPY_PAGE.match(start)):
         return "html"
     if _OBJECT.match(start) and (named == "text" or not (named or in_folder)):
         return "lines"
@@ -113,5 +118,16 @@ class Inputs:
             yield refused(path, f"The page is over {MAX_PAGE_BYTES // 1_000_000} MB.", "too_large")
         elif format == "html":
             yield Document(Record(input=encodable(path)), html=body)
+        elif format == "mhtml":
+            yield _single_file_page(path, body)
         else:
             yield Document(Record(input=encodable(path)), text=decode(body))
+
+
+def _single_file_page(path: str, saved: bytes) -> Document:
+    """As browsers save a page together with its pictures."""
+    pages = (part for part in message_from_bytes(saved).walk() if part.get_content_type() == "text/html")
+    if not (page := next(pages, None)) or not isinstance(html := page.get_payload(decode=True), bytes):
+        return refused(path, "The MHTML file holds no page.")
+    record = Record(input=encodable(path), url=encodable(str(page.get("Content-Location", ""))) or None)
+    return Document(record, html, str(page["Content-Type"]))
