@@ -114,3 +114,8 @@ class TagOptions(Options):
     categories: Path | None = option(None, path, "SET|FILE", "naics[:2|:4], iab[:1|:2], nace, or a file of your own")
     vectors: bool = option(False, switch, None, "put the site's vector in each record")
     explain: bool = option(False, switch, None, "show each keyphrase's score parts and place on the page")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min_score > 1 and self.method in ("transformer", "fast"):
+            raise SitetagsError(f"--min-score must be at most 1, since the scores of {self.method} are probabilities.")

@@ -12,7 +12,7 @@ from msgspec import Struct
 from extraction.errors import SitetagsError
 from extraction.files.keyset import KeySet
 from extraction.files.scratch import DiskMap
-from extraction.identity import host_of, registrable_domain, site_key
+from extraction.identity import host_of, is_same_site, registrable_domain, site_key
 from extraction.record import Keyphrase, Record
 
 # Chosen on training pages; benchmarks/diff.py measures them.
@@ -23,6 +23,7 @@ MOST_SECOND_LOOKS = 2000
 
 _GONE = {"dns_error", "connection_error", "timeout", "redirect_error", "http_error", "error_page", "placeholder"}
 _UNKNOWN = {"failed", "invalid_input", "address_refused"}
+_WALLS = {"gated", "blocked"}
 _REFUSALS = {401, 403, 407, 429, 451}  # The site is there, and won't serve us.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af"
 _LETTER = rf"[^\x00-`{{-\xbf\u2000-\u303f\uff00-\uffff{_UNSPACED}]"  # In lower case. Unlike \w, it has the marks.
@@ -90,7 +91,8 @@ def _change_of_place(old: Site, new: Site) -> Change | None:
     if old.state in ("gone", "parked") and new.status in ("ok", "needs_browser", "gated"):
         return Change(new.input, "revived", old.status, new.status)
     # A login page or a bot check often lies on someone else's domain.
-    if old.url != new.url and old.state == new.state == "live" and not {old.status, new.status} & {"gated", "blocked"}:
+    is_hidden = new.status in _WALLS or (old.status in _WALLS and not is_same_site(old.url, old.input))
+    if old.url != new.url and old.state == new.state == "live" and not is_hidden:
         before, after = (registrable_domain(host_of(site.url)) for site in (old, new))
         if before and after and before != after:
             return Change(new.input, "moved", old.url, new.url)

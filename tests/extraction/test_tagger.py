@@ -162,6 +162,7 @@ def test_explain_shows_the_papers_equation():
     [
         ({"method": "best"}, "--method must be one of transformer, fast"),
         ({"top": 0}, "--top must be a whole number from 1 to 100"),
+        ({"min_score": 30}, "--min-score must be at most 1"),
         ({"diversity": "nan"}, "--diversity must be a number"),
         ({"model": "other/model"}, "can't use another --model"),
         ({"method": "webembedrank", "model": "./no/such/folder"}, "Can't get the model"),

@@ -44,6 +44,8 @@ def changes(old, new):
         (site(), site(url="http://shop.a.test/de/"), None),
         (site(), site(input="HTTPS://www.A.test/"), None),
         (site(), site("blocked", url="https://check.test/"), None),
+        (site("blocked", url="https://check.test/"), site(), None),
+        (site("blocked"), site(url="https://b.test/"), ("moved", "https://a.test/", "https://b.test/")),
         (site(), site("http_error", http_status=403), None),
         (site(), site("robots_denied"), None),
         (site(), site("failed"), None),
