@@ -11,6 +11,7 @@ from typing import Any
 import pycld2
 import regex
 
+from extraction.identity import host_of
 from extraction.page import AROUND, Page, Zone
 
 _FOLDER = Path(__file__).parent
@@ -115,7 +116,7 @@ def _calendar_words(code: str) -> set[str]:
 
 
 def detect_language(page: Page) -> str | None:
-    """The ISO 639-1 code of the page's text. The `lang` attribute only tips the balance where there is little."""
+    """The ISO 639-1 code of the page's text. The `lang` attribute and the domain's ending only tip the balance."""
     own, links = list[str](), list[str]()  # Links come last, since a long menu is half English in any language.
     for text, zones in zip(page.fragments, page.zones, strict=True):
         if not zones & _ASIDES:
@@ -124,7 +125,8 @@ def detect_language(page: Page) -> str | None:
     if not sample.isprintable():
         sample = _NOT_LETTERS.sub(" ", sample)
     hint = page.declared_language[:2] if re.match("[A-Za-z]{2}", page.declared_language) else "en"
-    _, _, guesses = pycld2.detect(sample, isPlainText=True, bestEffort=True, hintLanguageHTTPHeaders=hint)
+    hints = {"hintLanguageHTTPHeaders": hint, "hintTopLevelDomain": host_of(page.url).rpartition(".")[2]}
+    _, _, guesses = pycld2.detect(sample, isPlainText=True, bestEffort=True, **hints)
     # CLD2 takes a short text in Traditional characters for Japanese, which is hardly ever written without kana.
     guess = "zh" if guesses[0][1] == "ja" and hint != "ja" and not _KANA.search(sample) else guesses[0][1]
     if guess != hint and len(sample) < _FEWEST_CHARACTERS and sample.isascii():
