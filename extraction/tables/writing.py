@@ -72,7 +72,8 @@ class TableOutput:
         if self.format == "jsonl":
             keys = [f"{name} {n + 1}" if name in columns[:n] else name for n, name in enumerate(columns)]
             return self.write_objects(dict(zip(keys, row, strict=True)) for row in rows)
-        if self._theirs and not ",".join([*map(_no_formula, map(as_text, columns)), ""]).startswith(f"{self._theirs},"):
+        header = ",".join(_no_formula(as_text(name)) for name in columns)
+        if self._theirs and not header.startswith(f"{self._theirs},"):
             raise SitetagsError(f"{self.path} has columns that would be lost. It is untouched; write to another file.")
         with self.open() as file:
             if self.format == "csv":

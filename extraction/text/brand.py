@@ -55,6 +55,7 @@ _AFTERWORD = re.compile(
 _NO_NAME = re.compile(r"_|^[a-z]+(?:-[a-z]+){2,}$|\.(?:png|jpe?g|gif|svg|webp|html?)$|^[\d\W]{7,}$|^(?:19|20)\d\d$")
 _ORNAMENT = regex.compile(r"^(?:[ \p{So},.:*/!《-]|[«»\[] )+|(?:(?!°)[ \p{So},.:*/!》-]|(?<= )\])+$")
 _COINED = re.compile(r"[A-Z]{2,7}\b|\w*[a-z][A-Z]")
+_SLOGAN_SIGNS = ("の", "を", "なら", "から", "的", "?", "？")
 _ADDRESS = re.compile(r"\w\.[a-z]{2,}$")
 
 
@@ -121,9 +122,7 @@ def _in_footer(name: str, page: Page) -> bool:
 def _oddness(name: str) -> float:
     """Votes lost for looking like a slogan or an address."""
     words = name.split()
-    small = sum(word.islower() and len(word) > 3 for word in words) + sum(
-        map(name.count, (*"のを的?？", "なら", "から"))
-    )
+    small = sum(word.islower() and len(word) > 3 for word in words) + sum(map(name.count, _SLOGAN_SIGNS))
     too_long = max(len(words) - 4, 0 if name.isascii() else (len(latin_words(name)) - 8) / 2, 0)
     shouts = name.isupper() and len(name) > 5
     return 0.5 * (small + too_long + shouts + ("," in name)) + bool(_ADDRESS.search(name))
