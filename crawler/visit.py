@@ -11,11 +11,11 @@ from extraction.identity import is_same_site
 from extraction.item import Item
 from extraction.page.kinds import ONLY_A_NAME
 from extraction.page.kinds.substance import ENOUGH_WORDS
-from extraction.record import Document, Record
+from extraction.record import Document, Record, may_pass
 from extraction.refresh import SECOND_PAGE_FAILED
-from pipelines.store.records import is_temporary
 
 MAX_PAGE_REDIRECTS = 5
+_UNREACHED = ("connection_error", "timeout")
 
 
 class Visit:
@@ -30,7 +30,8 @@ class Visit:
             is_better = second.record.status == "ok" and second.candidates and second.words_lacking < lacking
             if is_better and is_same_site(second.record.url, home.record.url):
                 return _in_place_of(home.record, second)
-            if home.record.status == "ok" and is_temporary(second.record):
+            may_return = second.record.status in _UNREACHED or may_pass(second.record.http_status or 0)
+            if home.record.status == "ok" and may_return:
                 home.record.detail = SECOND_PAGE_FAILED
         return home
 

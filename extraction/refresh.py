@@ -25,9 +25,10 @@ def refreshed(earlier: Record, latest: Record) -> Record:
     tagged_at = earlier.tagged_at or earlier.fetched_at or ""
     if latest.tagged_at:
         has_better_tags = latest.tagged_at >= tagged_at
-    else:  # A page that needs a browser, or a second page, has a few tags, which replace only their like.
-        is_alike = earlier.status == latest.status and not is_conclusive(earlier)
-        has_better_tags = bool(latest.keyphrases) and is_alike and not earlier.tagged_at
+    elif lacks_a_page(latest):  # Only the same site's second page is worth more than its homepage.
+        has_better_tags = not earlier.tags_from or len({earlier.name, latest.name} - {None}) > 1
+    else:  # A page that needs a browser has a few tags, which replace only their like.
+        has_better_tags = bool(latest.keyphrases) and earlier.status == latest.status and not earlier.tagged_at
     if is_conclusive(latest) or has_better_tags or not earlier.keyphrases:
         return latest
     return replace(earlier, **_facts(latest), tagged_at=tagged_at or UNSET)

@@ -24,7 +24,7 @@ from extraction.record import MAX_PAGE_BYTES, may_pass
 
 _SNAPSHOT = Path(__file__).with_name("snapshot.js").read_text("utf-8")
 _AWAITED = ("document", "script", "stylesheet", "xhr", "fetch")
-_ENOUGH_WORDS = 20
+_ENOUGH_WORDS, _LEAST_OWN_WORDS = 20, 4
 _SECONDS_OF_QUIET = 0.4
 NO_LANGUAGE = "und"  # Asking for English would turn a German site English.
 _NAMES_NO_LANGUAGE = re.compile(r"[/=._-]und?(?:[/.&?]|$)")
@@ -75,13 +75,13 @@ class PageLoad:
             if "net::" not in error.message and "interrupted by another navigation" not in error.message:
                 await self._raise_any_failure()
                 raise
-        html, words = await self._wait_for_text(await page.context.new_cdp_session(page))
+        html, seen = await self._wait_for_text(await page.context.new_cdp_session(page))
         url = next_url(self._url, page.url)
         await self._check(url)  # Routing does not see the hops of an HTTP redirect.
-        reply = self._busy if self._busy and words < _ENOUGH_WORDS else self._reply
+        reply = self._busy if self._busy and not _is_filled(seen) else self._reply
         if reply and reply.status >= 400:
             raise _http_error(_response(url, reply, html))
-        self._has_text = words >= _ENOUGH_WORDS
+        self._has_text = seen["own"] >= _LEAST_OWN_WORDS
         return _response(url, reply, html)
 
     async def _route(self, route: Route) -> None:
@@ -152,8 +152,8 @@ class PageLoad:
             await self._check(self._url)  # It knows the reason, if that is the name or the address.
             raise FetchError("connection_error", f"The browser could not load {self._url.raw_host}.", Stage.CONNECTION)
 
-    async def _wait_for_text(self, session: CDPSession) -> tuple[str, int]:
-        """The page's HTML and own words, once it has text that has stopped growing, or has long done nothing."""
+    async def _wait_for_text(self, session: CDPSession) -> tuple[str, dict[str, int]]:
+        """The page's HTML and counts of words, once its text has stopped growing, or it has long done nothing."""
         patience = self._clock.seconds / 6
         words, had_enough = -1, None
         while True:
@@ -164,20 +164,25 @@ class PageLoad:
                 if (seen := await _snapshot(session))["words"] != words:
                     words, self._last_activity = seen["words"], monotonic()
                 now = monotonic()
-                had_enough = (had_enough or now) if seen["own"] >= _ENOUGH_WORDS else None
+                had_enough = (had_enough or now) if words >= _ENOUGH_WORDS else None
                 quiet = 0 if self._pending else now - self._last_activity
-                has_settled = quiet >= (_SECONDS_OF_QUIET if had_enough else patience)
+                has_settled = quiet >= (_SECONDS_OF_QUIET if _is_filled(seen) else patience)
                 is_overdue = now - (had_enough or now) > patience or self._clock.left < max(patience / 2, 1)
                 if has_settled or (is_overdue and words > 0 and not any(map(_is_main, self._pending))):
                     html = (await _snapshot(session, limit=MAX_PAGE_BYTES))["html"]
                     await self._raise_any_failure()
                     if html is None:
                         raise too_large(None)
-                    return html, seen["own"]
+                    return html, seen
             except BrowserError as error:
                 if "Protocol error" not in error.message:  # That is only a navigation.
                     raise
             await asyncio.sleep(_SECONDS_OF_QUIET)
+
+
+def _is_filled(seen: dict[str, int]) -> bool:
+    """A menu, a footer and a cookie banner often come before all else."""
+    return seen["words"] >= _ENOUGH_WORDS and seen["own"] >= _LEAST_OWN_WORDS
 
 
 async def _snapshot(session: CDPSession, limit: int = 0) -> Any:

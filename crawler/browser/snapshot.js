@@ -5,7 +5,7 @@
   const inert = document.implementation.createHTMLDocument(""); // Copies made here load nothing and run nothing.
   const hidden = [];
   const AROUND = ":not(html, body):is(nav, footer, dialog, [role$=dialog], " +
-    "[id*=cookie i], [class*=cookie i], [id*=consent i], [class*=consent i]):not(:has(main))";
+    "[id*=cookie i], [class*=cookie i], [id*=consent i], [class*=consent i]):not(:has(main, h1))";
   let words = 0;
   let own = 0;
 

@@ -187,6 +187,14 @@ class TestOneCrawl:
 
 
 @needs_browser
+def test_a_brief_page_is_read_once_though_a_script_and_a_side_request_fail(web):
+    brief = f"<nav>{'<a href=/>Menu item</a> ' * 10}</nav><h1>Wrought iron gates, made by hand in York</h1>"
+    web.add("brief.test", {"/": shell(f"root.innerHTML = '{brief}'; fetch('/feed'); oops()"), "/feed": reply("", 500)})
+    record = crawl(web, ["brief.test"]).records["brief.test"]
+    assert record["status"] == "ok" and paths(web, "brief.test").count("/feed") == 1
+
+
+@needs_browser
 def test_a_script_that_never_ends_is_a_timeout(web):
     web.add("spins.test", shell("setTimeout(() => { for (;;); }, 50)"))
     assert crawl(web, ["spins.test"], "--timeout", 3).records["spins.test"]["status"] == "timeout"

@@ -80,16 +80,21 @@ def test_a_second_page_stands_in_only_if_it_says_more(web, tmp_path):
 def test_a_refresh_keeps_the_tags_of_a_second_page_that_fails_for_now(web, tmp_path):
     saved, output = tmp_path / "pages.warc.gz", tmp_path / "tags.jsonl"
 
-    def month(about, *flags):
-        web.add("monthly.test", {"/": SLOGAN, "/about": about})
+    def month(about, *flags, owner="Harrow Forge"):
+        home = SLOGAN.replace("Anvilry", owner) + f"<footer>© {owner}</footer>"
+        web.add("monthly.test", {"/": home, "/about": about})
         crawl(web, ["monthly.test"], "-o", output, "--save-pages", saved, *flags)
         assert by_input(run_sitetags("tag", saved, "--method", "fast", "--workers", 0).stdout) == by_input(output)
         return by_input(output)["monthly.test"]
 
-    first = month(page())
+    footer = "<footer>© Harrow Forge</footer>"
+    first = month(page() + footer)
     time.sleep(2)
     failed = month(reply("Sorry", 500), "--max-age", "1s")
     assert (failed["keyphrases"], failed["tagged_at"]) == (first["keyphrases"], first["fetched_at"])
     assert failed["status"] == "ok" and "could not be read" in failed["detail"]
-    mended = month(page("garden sheds"), "--retry", "temporary")
+    mended = month(page("garden sheds") + footer, "--retry", "temporary")
     assert "garden sheds" in phrases(mended) and "tagged_at" not in mended and not mended["detail"]
+    time.sleep(2)
+    sold = month(reply("Sorry", 500), "--max-age", "1s", owner="Lucky Spin")
+    assert sold["name"] == "Lucky Spin" and "tagged_at" not in sold

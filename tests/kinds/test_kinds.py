@@ -191,6 +191,7 @@ CONTENT = [
     page("Forge", f"{PROSE}<p>Our second workshop is coming soon.</p>"),
     page("Forge", f"{PROSE * 3}<h2>Coming soon</h2><p>Fire baskets.</p>"),
     page("Brick & Co", "<h1>Builders</h1><p>We have forty homes under construction in Leeds, and more for sale.</p>"),
+    page("Forge", f"<h3>You are using an outdated browser</h3>{PROSE}"),
     page("Vulcan", "<p>Call us.</p><p>Located outside of the United States? See our offices abroad.</p>"),
     page("Error 404 Brewing", "<p>Craft lager and stout, brewed in Leeds for people who like to get lost.</p>"),
     page(

@@ -26,6 +26,7 @@ _MOUNT = re.compile(
     re.I,
 )
 _SETS_LOCATION = re.compile(r"\blocation(?:(?:\.href)?\s*=(?!=)|\.(?:replace|assign)\s*\()|['\"]_(?:self|top)['\"]\)")
+_BROWSERS = re.compile("browser|chrome|firefox|©", re.I)
 _REDIRECTING = re.compile("redirect(?:ed|ing)", re.I)
 
 
@@ -56,10 +57,10 @@ def is_script_redirect(page: Page, tree: Tree) -> bool:
 
 
 def refuses_the_browser(page: Page) -> bool:
-    """Whether a brief page's one headline is that our browser won't do."""
-    headlines = [text for text, zones in page.body() if zones & Zone.HEADING]
-    has_menu = any(zones & Zone.MENU for zones in page.zones)
-    return len(headlines) == 1 and not has_menu and bool(_OLD_BROWSER.search(headlines[0]))
+    """Whether a headline says that our browser won't do, and no menu or sentence is about anything else."""
+    lines = page.body()
+    others = (zones & Zone.MENU or (len(text) > 30 and not _BROWSERS.search(text)) for text, zones in lines)
+    return any(zones & Zone.HEADING and _OLD_BROWSER.search(text) for text, zones in lines) and not any(others)
 
 
 def has_empty_mount(tree: Tree) -> bool:
