@@ -22,7 +22,9 @@ _HEADER_ROWS, _EXAMPLE_ROWS = 10, 200
 _LINE_START = 2000
 _TERMS = 16
 _TERM_END = re.compile(r"[,;，、；。]|\.\s")
-_CODE = re.compile(r"^[A-Z]{0,3}\d[\d.-]*(?:[\s:)–-]+|$)")  # As in "5411 Legal services", or "IAB19-3".
+_CODE = re.compile(
+    r"^[A-Z]{0,3}\d[\d.-]*(?:(?<=\d\d\.\d\d)[A-Z])?(?:[\s:)–-]+|$)"
+)  # As in "5411 Legal services", or "IAB19-3".
 _DELIMITER = re.compile(r"([\t;|,])( ?)")
 _QUOTED = re.compile(r'"[^"]*(?:"|$)')
 _KIND = r"(?:category|industry|label|topic|segment|sector|vertical|naics|sic|nace)"
@@ -32,22 +34,26 @@ _HEADINGS = {  # Each part's likelier headings come first.
         rf"{_SCHEME}(?:name|title)|labels?|[ck]at[eé]gor(?:y|ies?|[ií]a)|industr(?:y|ies)|topics?",
         r"nom|nome|nombre|naam|nazwa|bezeichnung|название|名称|категория|类别|分类|カテゴリー?",
         r"(?:segment|sector|vertical)s?|branche|secteur|settore|отрасль|行业|業種",
+        r"[\w ]+ category|tier ?1|secteur d.activité|libellé|wirtschaftszweig|actividad|наименование|업종",
     ],
     "description": [
         rf"{_SCHEME}(?:desc(?:ri\w+)?|beschreibung|definition|keywords)|omschrijving|opis|описание|描述|説明",
-        rf"examples|sub[ _-]?{_KIND}|mots-clés",
+        rf"examples|sub[ _-]?{_KIND}|mots-clés|exemples|beispiele|설명|tier ?2",
     ],
-    "code": [rf"{_SCHEME}code|naics|sic|nace"],
+    "code": [rf"{_SCHEME}code|naics|sic|nace|\w+[ -]code|code \w+|c[oó]digo|codice|kod|код"],
 }
 
 
 class Label(NamedTuple):
     name: str
     description: str
+    code: str = ""  # From a column of its own. The name begins with it.
 
     def texts(self) -> tuple[Lineage, list[str]]:
         """The name without any code, and then the description's terms."""
-        name = _CODE.sub("", self.name).replace("_", " ") or self.description or self.name
+        name = (
+            _CODE.sub("", self.name.removeprefix(self.code).lstrip()).replace("_", " ") or self.description or self.name
+        )
         return (Entry(self.name),), [name, *filter(str.strip, _TERM_END.split(self.description))][: _TERMS + 1]
 
 
@@ -118,7 +124,7 @@ def _labels(rows: list[list[str]]) -> list[Label]:
     if header is not None and "name" not in columns:
         unknown = [place for place, cell in enumerate(rows[header]) if cell and place not in columns.values()]
         columns["name"] = [*unknown, columns.get("code", 0)][0]
-    descriptions: dict[str, dict[str, None]] = {}  # A label may have several rows, as with one for each subcategory.
+    descriptions: dict[tuple[str, str], dict[str, None]] = {}  # A label may have a row for each subcategory.
     for row in rows if header is None else rows[header + 1 :]:
         if header is None:
             row = row[next(place for place, cell in enumerate(row) if cell) :]
@@ -128,6 +134,9 @@ def _labels(rows: list[list[str]]) -> list[Label]:
             if columns.get("description") == len(rows[header]) - 1:  # Typed by hand, its commas have no quotes.
                 cells["description"] = ", ".join(filter(None, row[columns["description"] :]))
         if cells["name"] and not (header is not None and row == rows[header]):
-            name = " ".join(dict.fromkeys([cells.get("code", ""), cells["name"]])).strip()
-            descriptions.setdefault(name, {}).setdefault(cells.get("description", ""))
-    return [Label(name, ", ".join(filter(None, own))[:_DESCRIPTION_LENGTH]) for name, own in descriptions.items()]
+            name = " ".join(dict.fromkeys([code := cells.get("code", ""), cells["name"]])).strip()
+            descriptions.setdefault((name, code), {}).setdefault(cells.get("description", ""))
+    return [
+        Label(name, ", ".join(filter(None, own))[:_DESCRIPTION_LENGTH], code)
+        for (name, code), own in descriptions.items()
+    ]

@@ -12,7 +12,7 @@ DESCRIBED = [("Bakery", "bread, cakes"), ("Café", "coffee")]
 
 def read(tmp_path, name, content):
     (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_labels(tmp_path / name)
+    return [label[:2] for label in read_labels(tmp_path / name)]
 
 
 @pytest.mark.parametrize(
@@ -29,6 +29,9 @@ def read(tmp_path, name, content):
         ),
         ("a.csv", "Kategorie;Beschreibung\nBakery;bread, cakes\nCafé;coffee"),
         ("a.csv", "Secteur;Mots-clés\nBakery;bread, cakes\nCafé;coffee"),
+        ("a.csv", "Secteur d'activité;Exemples\nBakery;bread, cakes\nCafé;coffee"),
+        ("a.csv", "Tier 1,Tier 2\nBakery,bread\nBakery,cakes\nCafé,coffee"),
+        ("a.csv", "Brand Safety Category;Definition;Risk\nBakery;bread, cakes;low\nCafé;coffee;low"),
         ("a.csv", "Категория;Описание\nBakery;bread, cakes\nCafé;coffee"),
         ("a.csv", "Industries,,\nSector,Industry,Sub-industry\nFood,Bakery,bread\nFood,Bakery,cakes\nFood,Café,coffee"),
         ("a.txt", "Bakery\tbread, cakes\nCafé\tcoffee\n".encode("utf-16")),
@@ -58,12 +61,19 @@ def test_a_name_may_hold_a_comma(tmp_path, name, content):
     ],
 )
 def test_headings_labels_and_sites_are_told_apart(tmp_path, content, names):
-    assert [label.name for label in read(tmp_path, "a.csv", content)] == names
+    assert [name for name, _ in read(tmp_path, "a.csv", content)] == names
 
 
 def test_a_code_stays_with_its_name(tmp_path):
     content = "Seq. No.,2022 NAICS US Code,2022 NAICS US Title\n1,541110,Offices of Lawyers\n"
     assert read(tmp_path, "a.csv", content) == [("541110 Offices of Lawyers", "")]
+
+
+@pytest.mark.parametrize("content", ["Code,Name\nF,Bau", "WZ-Code;Wirtschaftszweig\nCON;Bau", "41.20A Bau"])
+def test_no_code_is_embedded(tmp_path, content):
+    (path := tmp_path / "a.csv").write_text(content)
+    [label] = read_labels(path)
+    assert label.texts()[1] == ["Bau"] and label.name.endswith(" Bau")
 
 
 def test_any_written_table_reads_back(tmp_path):
