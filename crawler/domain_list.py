@@ -12,7 +12,7 @@ from extraction.files.keyset import KeySet
 from extraction.options import Options, number, option
 from extraction.tables.cells import Cells
 from extraction.tables.columns import Layout, find_layout, is_title
-from extraction.tables.reading import Table, find_site_delimiter, open_tables
+from extraction.tables.reading import Table, find_run_on_delimiter, find_site_delimiter, open_tables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +39,11 @@ class DomainList:
         self._options = options or ListOptions()
         self.notes: list[str] = []
         with ExitStack() as closing:
-            self.tables = self._lay_out(open_tables(source, closing, find_site_delimiter))
+            self.tables = self._lay_out(open_tables(source, closing, self._find_delimiter))
             self._closing = closing.pop_all()
+
+    def _find_delimiter(self, lines: list[str]) -> str:
+        return (None if self._options.column else find_run_on_delimiter(lines)) or find_site_delimiter(lines)
 
     def _lay_out(self, tables: list[Table]) -> list[tuple[Table, Layout]]:
         wanted = self._options.column

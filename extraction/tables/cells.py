@@ -20,7 +20,7 @@ _MORE_PROVIDERS = re.compile(
     r"|(?:docomo|ezweb|softbank|biglobe|ocn)\.ne\.jp|(?:daum|centurylink)\.net|sympatico\.ca|online\.no"
 )
 _PLACEHOLDER = re.compile(
-    r"(?i)[-–—?.\s]*|#?n[./]?a\.?|k\.a\.|#(?:ref|value|name)[!?]|null|nan|tbd|\((?:blank|none)\)|-+ ?none ?-+|нет"
+    r"(?i)[-–—?.\s]*|#?n/a|n\.a\.?|k\.a\.|#(?:ref|value|name)[!?]|null|nan|tbd|\((?:blank|none)\)|-+ ?none ?-+"
     r"|(?:unknown|unbekannt|uncategori[sz]ed|not (?:available|applicable|specified))\.?"
 )
 

@@ -64,12 +64,14 @@ class Layout:
 
     def shift(self, row: Cells) -> int:
         """How far right bare commas, as in "Acme, Inc.", have pushed the site."""
-        if not 0 < self.width < len(row) or isinstance(row, SheetRow) or is_real_site(own := cell_at(row, self.column)):
+        if not 0 < self.width < len(row) or isinstance(row, SheetRow):
             return 0
-        for shift in range(1, len(row) - self.width + 1):
-            # Beside an empty cell, a site within the table's width may well be another column's.
-            if is_real_site(text := cell_at(row, self.column + shift)) and (own or self.column + shift >= self.width):
-                return 0 if is_platform(host_of(text)) and self.column + shift < self.width else shift
+        cells = [cell_at(row, self.column + shift) for shift in range(len(row) - self.width + 1)]
+        for shift, text in enumerate(cells):
+            # Within the table's width, a profile or the neighbour of an empty cell may well be another column's.
+            is_past_the_table = self.column + shift >= self.width
+            if is_real_site(text) and (is_past_the_table or (cells[0] and not is_platform(host_of(text)))):
+                return shift
         return 0
 
 

@@ -52,6 +52,10 @@ _OTHER_FORMATS = {
 FindDelimiter = Callable[[list[str]], str]  # Given the first lines. With none, a line is one cell.
 
 
+class _BetweenSites(str):
+    """A delimiter that parts rows, and not columns."""
+
+
 @dataclass
 class Table:
     name: str
@@ -156,24 +160,25 @@ def _text(name: str, text: IO[str], lines_at_hand: int, find_delimiter: FindDeli
 
 
 def _rows(first: list[str], lines: Iterator[str], delimiter: str) -> Iterator[Cells]:
-    if between := _run_on_delimiter(first):
-        rows = _split(lines, between)
-        return ([cell] for row in rows for cell in (row if any(map(is_datum, row)) else [between.join(row)]))
+    if isinstance(delimiter, _BetweenSites):
+        rows = _split(lines, delimiter)
+        return ([cell] for row in rows for cell in (row if any(map(is_datum, row)) else [delimiter.join(row)]))
     sample = [row for row in _split(first, " ") if row] if delimiter == " " else []
     if len({_place_of_site(row) for row in sample} - {None}) > 1:
-        is_last = sum(is_datum(row[-1]) - is_datum(row[0]) for row in sample) > 0
+        plain = [row for row in sample if sum(map(is_datum, row)) == 1]
+        is_last = 2 * sum(is_datum(row[-1]) and len(row) > 1 for row in plain) > len(plain)
         return (_around_the_site(row, is_last) for row in _split(lines, " "))
     return _split(lines, delimiter)
 
 
-def _run_on_delimiter(lines: list[str]) -> str | None:
-    """Of a list that has three or more sites to a line, and nothing else. A single line may have a heading."""
-    lines = [line for line in lines if line.strip()]
+def find_run_on_delimiter(lines: list[str]) -> str | None:
+    """Of nothing but sites, three or more to a line: in one line under any heading, or wrapped after a delimiter."""
+    lines = [line.rstrip() for line in lines if line.strip()]
     lines = lines[1:] if len(lines) == 2 and not re.search(r"[,;\t]|\w\.\w", lines[0]) else lines
-    for delimiter in _DELIMITERS if lines else "":
+    for delimiter in (own for own in _DELIMITERS if lines and all(line.endswith(own) for line in lines[:-1])):
         rows = enumerate(_split(lines, delimiter), 1)
         if all(_are_peers(list(filter(None, row)), 1 if 1 < number == len(lines) else 3) for number, row in rows):
-            return delimiter
+            return _BetweenSites(delimiter)
     return None
 
 
@@ -188,7 +193,12 @@ def _are_peers(cells: Cells, least: int) -> bool:
 def _place_of_site(words: Cells, is_last: bool = False) -> int | None:
     """A name may look like a site too, as "Booking.com" does. Then the list's habit decides."""
     places = [place for place, word in enumerate(words) if is_datum(word)][:: -1 if is_last else 1]
-    return max(places, key=lambda place: is_real_site(words[place]), default=None)
+
+    def merits(place: int) -> tuple[bool, bool]:
+        host = host_of(words[place])
+        return is_real_site(words[place]), not (is_platform(host) or is_address(host))
+
+    return max(places, key=merits, default=None)
 
 
 def _around_the_site(words: Cells, is_last: bool) -> Cells:

@@ -146,6 +146,12 @@ def test_a_list_gives_the_same_however_it_is_saved(read, content):
         ("a.test, b.test, c.test,\nd.test, e.test, f.test,\ng.test\n", [f"{n}.test" for n in "abcdefg"]),
         ("a.test,bo@a.test,facebook.com/a\nb.test,cy@b.test,facebook.com/b\n", ["a.test", "b.test"]),
         ("0.0.0.0 a.test b.test c.test\n", ["a.test", "b.test", "c.test"]),
+        ("A B a.test facebook.com/a\nC b.test facebook.com/c\nD E c.test\n", ["a.test", "b.test", "c.test"]),
+        ("A B a.test moved to x.test\nC b.test now y.test\n", ["a.test", "b.test"]),
+        (
+            "City,Social,Website\nEly,,a.test\nAustin, TX,facebook.com/b,b.test\nEly,,c.test\n",
+            [f"{n}.test" for n in "abc"],
+        ),
         ("a.test,www.a.test,https://a.test/\n", ["a.test"]),
         ("Ann Lee <ann@a.test>; Bo <bo@b.test>; cy@c.test", ["a.test", "b.test", "c.test"]),
         ("", []),
@@ -204,6 +210,14 @@ def test_two_possible_columns_are_named(read):
     assert read(content, column="Profile", limit=1) == ["https://social.test/a"]
     with pytest.raises(SitetagsError, match=r"no column 'url'.*Name, Website, Profile"):
         read(content, column="url")
+
+
+def test_a_table_of_nothing_but_hosts_keeps_its_columns(read):
+    content = "a.test,ns.host.test,mx.mail.test\nb.test,ns.host.test,mx.mail.test\n"
+    with pytest.raises(SitetagsError, match="choose one with --column"):
+        read(content)
+    assert read(content, column="1") == ["a.test", "b.test"]
+    assert read(content.splitlines()[0], column="2") == ["ns.host.test"]
 
 
 def test_whatever_is_passed_over_is_told(read):
