@@ -63,7 +63,7 @@ class Client:
         self._retries = Retries(network.options)
         self._robots: dict[URL, bytes] = {}
         self._failures: dict[URL | str, FetchError] = {}  # By URL or host: attempts often lead to the same place.
-        self._demand: tuple[URL, Trust] | None = None
+        self._first, self._demanded = URL(), Trust.ANY  # The origin that a page's redirects began at.
         self._patient = True
 
     async def page(self, url: URL, trust: Trust = Trust.ANY, *, patient: bool = True) -> Response:
@@ -72,13 +72,10 @@ class Client:
         `trust` is demanded of the first host alone. Unless `patient`, time is kept back for other attempts until
         the site has answered once.
         """
-        first = url.origin()
-        self._demand, self._patient = (first, trust), patient
+        self._first, self._demanded, self._patient = url.origin(), trust, patient
         for _ in range(MAX_REDIRECTS + 1):
             await self.check_robots(url)
             response = await self._get(url, is_robots=False)
-            if first.scheme == "https" and first not in self.route.untrusted:
-                response.flags.append("vouched")
             if location := _location(url, response):
                 url = next_url(url, location, response)
             elif "malformed" in response.flags:
@@ -148,6 +145,9 @@ class Client:
                 break
             if pause:
                 await self._slot.wait(asyncio.sleep(pause))
+        response = outcome if isinstance(outcome, Response) else outcome.response
+        if response and not is_robots and self._first.scheme == "https" and self._first not in self.route.untrusted:
+            response.flags.append("vouched")
         if isinstance(outcome, Response):
             return outcome
         if not (isinstance(outcome, UntrustedError) and (outcome.is_certificate or self._trust(url) is Trust.VALID)):
@@ -155,7 +155,7 @@ class Client:
         raise outcome
 
     def _trust(self, url: URL) -> Trust:
-        return self._demand[1] if self._demand and self._demand[0] == url.origin() else Trust.ANY
+        return self._demanded if url.origin() == self._first else Trust.ANY
 
     async def _send(self, request: Request, *, is_robots: bool) -> Response:
         headers, trust = self._network.headers, self._trust(URL(request.url, encoded=True))

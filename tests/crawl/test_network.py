@@ -133,6 +133,16 @@ def test_a_long_outage_stops_the_crawl_and_writes_off_nothing(web):
     assert set(statuses(done.records)) == {"ok"} and "network seems to be down" in done.stderr.splitlines()[-1]
 
 
+def test_a_certified_reply_that_is_no_page_needs_no_check_of_the_network(web):
+    async def last_reply(request):
+        web.dns.outage = "servfail"
+        return await reply(b"%PDF-1.7", content_type="application/pdf")(request)
+
+    web.add(SITES[9], last_reply)
+    done = crawl(web, SITES[:10], "--concurrency", 1, "--max-outage", 1)
+    assert statuses(done.records) == {"ok": 9, "not_html": 1}
+
+
 def test_a_name_server_that_never_worked_writes_off_nothing(web):
     web.dns.outage = "servfail"
     done = crawl(web, SITES, code=1)
