@@ -176,6 +176,17 @@ def test_join_takes_what_is_newest(tmp_path, order):
     assert [row[1] for row in rows[1:]] == ["timeout", "parked"]
 
 
+@pytest.mark.parametrize(("merged", "first"), [("B3:D3", "E"), ("B2:C2", "D"), ("A1:H1", "C")])
+def test_our_columns_begin_past_the_tables_merged_cells(records, tmp_path, merged, first):
+    sheet = (book := Workbook()).active
+    for row in ["Our accounts"], ["Website", "Notes"], ["dead.test", "x"]:
+        sheet.append(row)
+    sheet.merge_cells(merged)
+    book.save(own := tmp_path / "own.xlsx")
+    run_sitetags("export", records, "--join", own, "-o", out := tmp_path / "out.xlsx")
+    assert [cell.value for cell in load_workbook(out).active[first][1:]] == ["status", "dns_error"]
+
+
 def test_our_columns_show_where_the_unused_ones_were_hidden(records, tmp_path):
     (sheet := (book := Workbook()).active).append(["Website", "Secret"])
     sheet.append(["dead.test", "x"])

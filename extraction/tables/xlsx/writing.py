@@ -85,6 +85,7 @@ def write_new(file: IO[bytes], columns: Sequence[str], rows: Iterable[Sequence[o
 
 def write_widened(file: IO[bytes], book: Workbook, sheets: dict[str, NewColumns], mark: bytes) -> None:
     """A copy of the workbook, with new columns in the sheets of these parts."""
+    sheets = {part: _past_merged_cells(book, part, added) for part, added in sheets.items()}
     tables = {table: added for part, added in sheets.items() for table in book.related(part, "table").values()}
     with closing(_parts(book.archive, file, mark)) as parts:
         for part, old, new in parts:
@@ -100,6 +101,13 @@ def write_widened(file: IO[bytes], book: Workbook, sheets: dict[str, NewColumns]
                 new.write(_widened_table(old.read(), tables[part]))
             else:
                 shutil.copyfileobj(old, new)
+
+
+def _past_merged_cells(book: Workbook, part: str, added: NewColumns) -> NewColumns:
+    """A merged cell that reaches past the table would hide ours."""
+    merged = (range_boundaries(each["ref"]) for _, each in book.elements(part, "mergeCell"))
+    edges = (right for _, _, right, bottom in merged if bottom >= (added.header_row or 1) and right < MAX_COLUMNS)
+    return added._replace(after=max(added.after, max(edges, default=0)))
 
 
 def _row_ends(book: Workbook, part: str, added: NewColumns) -> Iterator[tuple[int, int, str]]:
