@@ -9,7 +9,7 @@ from crawler.fetch.site import SiteFetcher, start_record
 from crawler.onward import onward_link
 from extraction.identity import is_same_site
 from extraction.item import Item
-from extraction.page.kinds import ONLY_A_NAME
+from extraction.page.kinds import ONLY_A_FRAME, ONLY_A_NAME
 from extraction.page.kinds.substance import ENOUGH_WORDS
 from extraction.record import Document, Record, may_pass
 from extraction.refresh import SECOND_PAGE_FAILED
@@ -22,6 +22,7 @@ class Visit:
     def __init__(self, fetcher: SiteFetcher, browser: Browser, read: Callable[[Document], Awaitable[Item]]) -> None:
         self._fetcher, self._browser, self._read = fetcher, browser, read
         self._page_redirects = 0
+        self._frameset: Record | None = None
 
     async def item(self) -> Item:
         home = await self._settle(await self._fetcher.homepage())
@@ -36,9 +37,12 @@ class Visit:
         return home
 
     async def _settle(self, document: Document) -> Item:
-        item = await self._read(document)
-        while isinstance(step := await self._next_step(item.record), Document):
+        step: Document | Record = document
+        while isinstance(step, Document):
+            if self._frameset and step.html:  # As facts of the fetch, these are saved with the page.
+                step.record.title, step.record.description = self._frameset.title, self._frameset.description
             item = await self._read(step)
+            step = await self._next_step(item.record)
         item.record = step
         return item
 
@@ -66,6 +70,8 @@ class Visit:
     async def _redirect(self, record: Record, location: str) -> Document:
         """Follow a meta refresh or a frameset's main frame."""
         self._page_redirects += 1
+        if (record.detail or "").startswith(ONLY_A_FRAME):
+            self._frameset = self._frameset or record
         if self._page_redirects > MAX_PAGE_REDIRECTS:
             detail = f"The site's pages lead on to one another more than {MAX_PAGE_REDIRECTS} times."
             return Document(start_record(self._fetcher.site, status="redirect_error", detail=detail, url=record.url))

@@ -100,7 +100,8 @@ class Document(Struct):
     """A page or a plain text to tag.
 
     `record` holds what is known already, such as `input`, `url` and the facts of the fetch; tagging returns a
-    completed copy. A document whose record has a status other than `ok` passes through untagged.
+    completed copy. Any title or description there is that of the frameset around the page. A document whose record
+    has a status other than `ok` passes through untagged.
     """
 
     record: Record

@@ -7,8 +7,8 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from extraction.files.text import decode
-from extraction.page import Page, text_page
-from extraction.page.kinds import Verdict, judge
+from extraction.page import Page, make_page, text_page
+from extraction.page.kinds import Verdict, judge, says_nothing
 from extraction.page.kinds.gates import find_gate
 from extraction.page.kinds.shells import has_empty_mount, shown
 from extraction.page.kinds.substance import ENOUGH_WORDS, prose_words
@@ -39,6 +39,8 @@ def admit(document: Document) -> tuple[Record, Page | None]:
         record.status, record.detail, record.redirect_to = verdict.status, verdict.detail, verdict.redirect_to or UNSET
     if page is None:
         return record, None
+    if not verdict and (record.title or record.description):
+        page = _in_its_frameset(page, record)
     record.title, record.description, record.words = page.title or None, page.description or None, page.words
     if record.status == "needs_browser":
         page = page.with_body(shown(page))
@@ -83,6 +85,14 @@ def _read_markup(html: str, fetch: Record) -> tuple[Page, Verdict | None]:
     if gate and not may_fill and not (verdict and verdict.status in _JUNK):
         return page, Verdict(gate.status, f"{gate.detail}.")
     return page, verdict
+
+
+def _in_its_frameset(page: Page, frameset: Record) -> Page:
+    """No browser shows a frame's title or description, so its author often gave the good ones to the frameset."""
+    title = max(frameset.title or "", page.title, key=lambda own: -1 if says_nothing(own) else len(own))
+    head = make_page(page.url, title, max(frameset.description or "", page.description, key=len))
+    whole = page.only(head.distinct_fragments() + page.body())
+    return dataclasses.replace(whole, title=head.title, description=head.description)
 
 
 def _with_inline_frame(page: Page, tree: Tree) -> Page:

@@ -77,6 +77,31 @@ def test_a_second_page_stands_in_only_if_it_says_more(web, tmp_path):
     assert by_input(run_sitetags("tag", saved, "--method", "fast", "--workers", 0).stdout) == records
 
 
+def test_a_frame_gets_its_framesets_title_and_description_if_they_say_more(web, tmp_path):
+    def frameset(title, description=""):
+        return f'<title>{title}</title><meta name=description content="{description}"><frameset><frame src=/in>'
+
+    def refresh(title):
+        return f'<title>{title}</title><meta http-equiv=refresh content="0; url=/on">'
+
+    prose = "<p>" + "We make wrought iron gates and garden railings by hand in our own workshop. " * 6
+    untitled, about = f"<title>Untitled Document</title>{prose}", "Blacksmith in Harrow"
+    web.add("good.test", {"/": frameset("Harrow Forge", about), "/in": untitled})
+    web.add("twice.test", {"/": frameset("Harrow Forge", about), "/in": refresh("Wait"), "/on": untitled})
+    web.add("masked.test", {"/": frameset("www.masked-name.com"), "/in": f"<title>Harrow Forge</title>{prose}"})
+    web.add("moved.test", {"/": refresh("You are being sent on"), "/on": f"<title>Harrow Forge</title>{prose}"})
+    web.add("lost.test", {"/": frameset("Harrow Forge and Smithy", about), "/in": "<title>404 Not Found</title>"})
+    saved = tmp_path / "pages.warc.gz"
+    records = crawl(web, list(web.sites), "--save-pages", saved).records
+
+    assert by_input(run_sitetags("tag", saved, "--method", "fast", "--workers", 0).stdout) == records
+    assert records.pop("lost.test")["status"] == "error_page"
+    assert {record["title"] for record in records.values()} == {"Harrow Forge"}
+    for host in ("good.test", "twice.test"):
+        assert (records[host]["name"], records[host]["description"]) == ("Harrow Forge", about)
+        assert {"blacksmith", "wrought iron gates"} <= set(phrases(records[host]))
+
+
 def test_a_refresh_keeps_the_tags_of_a_second_page_that_fails_for_now(web, tmp_path):
     saved, output = tmp_path / "pages.warc.gz", tmp_path / "tags.jsonl"
 

@@ -18,6 +18,7 @@ from extraction.page.tree import Tree
 from extraction.record import Record, Status
 
 ONLY_A_NAME = "The page shows no more than a name."
+ONLY_A_FRAME = "The page only shows another in a frame"
 
 _LONG_WORDS = 1200  # Servers' default pages and domain sellers' landing pages stay under this.
 _SHORT_WORDS = 300
@@ -52,7 +53,7 @@ def judge(page: Page, tree: Tree, fetch: Record) -> Verdict | None:
     body = [text for text, _ in page.body()] if brief else None
     is_bare = body is not None and (sum(map(count_words, body)) <= 5 or tree.document.find("frameset"))
     if is_bare and (target := main_frame(page, tree)):
-        return _redirect("The page only shows another in a frame", target)
+        return _redirect(ONLY_A_FRAME, target)
     if not (fetch.rendered and shown(page)):  # What the scripts left is all that there is.
         if brief and (target := script_target(page, tree)):
             return _redirect("The page forwards to another by a script", target)
@@ -62,11 +63,16 @@ def judge(page: Page, tree: Tree, fetch: Record) -> Verdict | None:
             return Verdict("needs_browser", "The page is empty until its scripts have run.")
     if brief and not refused and refuses_the_browser(page):
         return Verdict("blocked", "The site turns away browsers that it does not know.")
-    if body and words <= 8 and _NAME_ALONE.fullmatch(signs().plain(" ".join(page.fragments).replace("@", " "))):
+    if body and words <= 8 and says_nothing(" ".join(page.fragments)):
         return Verdict("placeholder", ONLY_A_NAME)
     if page.words == 1 and not body and page.title.isascii() and not tree.elements["img"]:
         return Verdict("no_text", "The page has no text but a one-word title.")
     return None
+
+
+def says_nothing(text: str) -> bool:
+    """Whether it is only a domain name or a stand-in, such as "Untitled Document"."""
+    return bool(_NAME_ALONE.fullmatch(signs().plain(text.replace("@", " "))))
 
 
 def _redirect(how: str, target: str) -> Verdict:
