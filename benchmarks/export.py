@@ -32,7 +32,7 @@ def made_up_records(count: int, date: str) -> Iterator[Record]:
 
     for number in range(count):
         domain = f"{words[number % len(words)]}{number}.test"
-        record = Record(input=domain, domain=domain, fetched_at=date, method="fast", tagger="abc123")
+        record = Record(input=domain, domain=domain, fetched_at=date, method="fast", tagger="choices-version")
         if number % 5:
             record.url, record.title, record.description = f"https://{domain}/", text(8), text(22)
             record.http_status, record.tls, record.language, record.words = 200, "valid", "en", 480

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks import resume
 from extraction import fingerprint as module
 from extraction.fingerprint import differing_flags, fingerprint, has_same_choices
 from extraction.options import TagOptions, option
@@ -60,3 +61,8 @@ def test_the_flag_that_differs_is_named():
     record = next(own for own in records if len(own.keyphrases) == 3)
     assert differing_flags(record, TagOptions(method="fast", top=3, categories="naics")) == ["--categories"]
     assert differing_flags(record, TagOptions(top=2)) == ["--method fast", "--top"]
+
+
+def test_the_benchmark_of_resuming_resumes(capfd):
+    resume.main(50)
+    assert "second run" in capfd.readouterr().out
