@@ -91,11 +91,13 @@ def test_a_frame_gets_its_framesets_title_and_description_if_they_say_more(web, 
     web.add("masked.test", {"/": frameset("www.masked-name.com"), "/in": f"<title>Harrow Forge</title>{prose}"})
     web.add("moved.test", {"/": refresh("You are being sent on"), "/on": f"<title>Harrow Forge</title>{prose}"})
     web.add("lost.test", {"/": frameset("Harrow Forge and Smithy", about), "/in": "<title>404 Not Found</title>"})
+    web.add("stuffed.test", {"/": frameset(stuffed := "ab.com " * 70 + "shop"), "/in": untitled})
     saved = tmp_path / "pages.warc.gz"
     records = crawl(web, list(web.sites), "--save-pages", saved).records
 
     assert by_input(run_sitetags("tag", saved, "--method", "fast", "--workers", 0).stdout) == records
     assert records.pop("lost.test")["status"] == "error_page"
+    assert records.pop("stuffed.test")["title"] == stuffed
     assert {record["title"] for record in records.values()} == {"Harrow Forge"}
     for host in ("good.test", "twice.test"):
         assert (records[host]["name"], records[host]["description"]) == ("Harrow Forge", about)

@@ -24,6 +24,7 @@ _LONG_WORDS = 1200  # Servers' default pages and domain sellers' landing pages s
 _SHORT_WORDS = 300
 _BRIEF_WORDS = 120
 _SEARCHED_SOURCE = 30_000
+_MAX_NAME_CHARACTERS = 80  # On a long run of domain names, _NAME_ALONE takes exponential time.
 
 _CODE = re.compile(r"[45][0-2]\d\b")
 _H1, _HEADING, _MENU, _LINK = int(Zone.H1), int(Zone.HEADING), int(Zone.MENU), int(Zone.LINK)
@@ -72,7 +73,7 @@ def judge(page: Page, tree: Tree, fetch: Record) -> Verdict | None:
 
 def says_nothing(text: str) -> bool:
     """Whether it is only a domain name or a stand-in, such as "Untitled Document"."""
-    return bool(_NAME_ALONE.fullmatch(signs().plain(text.replace("@", " "))))
+    return len(text) <= _MAX_NAME_CHARACTERS and bool(_NAME_ALONE.fullmatch(signs().plain(text.replace("@", " "))))
 
 
 def _redirect(how: str, target: str) -> Verdict:
