@@ -187,6 +187,17 @@ def test_our_columns_begin_past_the_tables_merged_cells(records, tmp_path, merge
     assert [cell.value for cell in load_workbook(out).active[first][1:]] == ["status", "dns_error"]
 
 
+def test_a_merged_footnote_does_not_part_our_columns_from_a_formatted_table(records, tmp_path):
+    sheet = (book := Workbook()).active
+    for row in ["Website", "Notes"], ["dead.test", "x"], [], ["Exported on Monday"]:
+        sheet.append(row)
+    sheet.add_table(Table(displayName="Accounts", ref="A1:B2"))
+    sheet.merge_cells("A4:F4")
+    book.save(own := tmp_path / "own.xlsx")
+    run_sitetags("export", records, "--join", own, "-o", out := tmp_path / "out.xlsx")
+    assert load_workbook(out).active.tables["Accounts"].ref == "A1:O2"
+
+
 def test_our_columns_show_where_the_unused_ones_were_hidden(records, tmp_path):
     (sheet := (book := Workbook()).active).append(["Website", "Secret"])
     sheet.append(["dead.test", "x"])

@@ -105,6 +105,8 @@ def write_widened(file: IO[bytes], book: Workbook, sheets: dict[str, NewColumns]
 
 def _past_merged_cells(book: Workbook, part: str, added: NewColumns) -> NewColumns:
     """A merged cell that reaches past the table would hide ours."""
+    if book.related(part, "table"):  # A formatted table holds none, and can only grow into the very next columns.
+        return added
     merged = (range_boundaries(each["ref"]) for _, each in book.elements(part, "mergeCell"))
     edges = (right for _, _, right, bottom in merged if bottom >= (added.header_row or 1) and right < MAX_COLUMNS)
     return added._replace(after=max(added.after, max(edges, default=0)))
