@@ -125,6 +125,7 @@ CASES = {
     "furthest.test": (Site(None, reply("No", 410)), fails("http_error", http_status=410, tls="none")),
     "challenge.test": (reply(CHALLENGE, 403), fails("blocked", http_status=403)),
     "hiccup.test": (in_turn(reply("Busy", 503), reply(PAGE)), ok("https://hiccup.test/")),
+    "http-hiccup.test": (Site(None, in_turn(reply("Busy", 503), reply(PAGE))), ok("http://http-hiccup.test/")),
     "come-later.test": (reply("Later", 429, retry_after="3600"), fails("http_error", http_status=429)),
     "ftp://plain.test": (None, fails("invalid_input", domain=None)),
     # Addresses
